@@ -1,0 +1,1 @@
+"""Motions: the prior, retargeting, IK and filters."""

@@ -1,0 +1,112 @@
+"""Completing a solved body motion into a reference: control rate, fingers and measurements."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.spatial.transform import Rotation
+
+from skillkit.motion.plan import PLAN_FPS, Grip, Plan
+from skillkit.motion.reference import REFERENCE_FPS, Reference
+from skillkit.robots.kinematics import site_frames
+from skillkit.robots.spheres import spheres_of
+from skillkit.scene.distances import Obstacles
+
+_CLOSING_STEPS = 20
+
+
+def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Reference:
+    robot, planned = plan.robot, np.arange(plan.frames) / PLAN_FPS
+    times = np.arange(int(plan.seconds * REFERENCE_FPS + 1e-6) + 1) / REFERENCE_FPS
+    poses = np.zeros((plan.frames, 7 + len(robot.joints)))
+    poses[:, [*range(7), *(7 + np.array(robot.joint_indices(robot.body.joint_names)))]] = body_poses
+    obstacles = Obstacles.of(plan.scene, plan.body_pos, plan.body_rotation)
+    for hand in robot.moving_hands:
+        _pose_fingers(plan, hand, poses, obstacles)
+    smooth = _resampled(CubicSpline, planned, poses, times)
+    smooth[:, 7:] = np.clip(smooth[:, 7:], *robot.per_joint("limits").T)
+    bodies = np.zeros((len(times), len(plan.scene.bodies), 7), np.float32)
+    for index in range(bodies.shape[1]):
+        quat = Rotation.from_matrix(plan.body_rotation[:, index]).as_quat(scalar_first=True)
+        path = np.hstack([plan.body_pos[:, index], quat])
+        bodies[:, index] = _resampled(PchipInterpolator, planned, path, times)
+    before, after = (rounded(times * PLAN_FPS).astype(int) for rounded in (np.floor, np.ceil))
+    closure = [plan.closure(hand, times) for hand in robot.moving_hands]
+    travel = [np.interp(times, planned, column) for column in plan.travel.T]
+    return Reference(
+        joint_names=robot.joint_names,
+        poses=smooth,
+        stance=stance[before] & stance[np.minimum(after, plan.frames - 1)],
+        closure=np.array(closure, np.float32).reshape(-1, len(times)).T,
+        body_poses=bodies,
+        travel=np.array(travel, np.float32).reshape(-1, len(times)).T,
+        hand_poses={hand: list(plan.hand_poses[hand]) for hand in robot.moving_hands},
+        events={name: float(time) for name, time in plan.events.items()},
+        goal_error=_goal_error(plan, poses),
+        penetration=_penetration(plan, poses, obstacles),
+    )
+
+
+def _resampled(spline: type, known: np.ndarray, poses: np.ndarray, times: np.ndarray) -> np.ndarray:
+    poses = poses.copy()
+    flips = np.sign((poses[1:, 3:7] * poses[:-1, 3:7]).sum(-1, keepdims=True))
+    poses[1:, 3:7] *= np.cumprod(flips, axis=0)
+    smooth: np.ndarray = spline(known, poses)(times).astype(np.float32)
+    smooth[:, 3:7] /= np.linalg.norm(smooth[:, 3:7], axis=-1, keepdims=True)
+    return smooth
+
+
+def _pose_fingers(plan: Plan, hand: str, poses: np.ndarray, obstacles: Obstacles) -> None:
+    """Fingers stop where they meet the object, so that an episode can start mid-grasp."""
+    model = plan.robot.hands[hand]
+    columns = 7 + np.array(plan.robot.joint_indices(model.joints))
+    opened, closed = (model.poses[name] for name in plan.hand_poses[hand])
+    closure = plan.closure(hand, np.arange(plan.frames) / PLAN_FPS)[:, None]
+    stops = np.ones((plan.frames, len(columns)))
+    for grip in (grip for grip in plan.grips if grip.hand == hand):
+        frames = plan.span(grip.start, None)
+        pose = poses[frames[0]].copy()
+        stops[frames] = _close_on(plan, grip, pose, columns, opened, closed, obstacles.at(frames[0]))
+    poses[:, columns] = opened + np.minimum(closure, stops) * (closed - opened)
+
+
+def _close_on(
+    plan: Plan,
+    grip: Grip,
+    pose: np.ndarray,
+    columns: np.ndarray,
+    opened: np.ndarray,
+    closed: np.ndarray,
+    obstacles: Obstacles,
+) -> np.ndarray:
+    robot, spheres = plan.robot, spheres_of(plan.robot)
+    held = obstacles.owners == plan.scene.index(grip.body)
+    sphere_links = np.array(robot.link_names)[spheres.links]
+    carries = np.array([np.isin(sphere_links, robot.subtree(robot.link_names[c - 6])) for c in columns])
+    shares, moving = np.zeros(len(columns)), np.ones(len(columns), bool)
+    for _ in range(_CLOSING_STEPS):
+        pose[columns] = opened + (shares + moving / _CLOSING_STEPS) * (closed - opened)
+        distances = obstacles.distances(spheres.centres(robot, pose[None]))[0][:, held]
+        moving &= ~(carries & (distances.min(-1, initial=1) < spheres.radii - 0.001)).any(-1)
+        shares += moving / _CLOSING_STEPS
+    return shares
+
+
+def _goal_error(plan: Plan, poses: np.ndarray) -> float:
+    sites = site_frames(plan.robot, poses)[0]
+    misses = [
+        np.linalg.norm(sites[:, plan.robot.site_index(site)] - track.points, axis=-1)[track.exact]
+        for site, track in plan.tracks.items()
+    ]
+    return float(np.concatenate([[0], *misses]).max())
+
+
+def _penetration(plan: Plan, poses: np.ndarray, obstacles: Obstacles) -> float:
+    spheres = spheres_of(plan.robot)
+    centres = spheres.centres(plan.robot, poses)
+    parts = [plan.robot.part_index(part) for part in spheres.parts]
+    forbidden = ~plan.may_touch[:, parts][:, :, obstacles.owners]
+    in_scene = (spheres.radii[:, None] - obstacles.distances(centres))[forbidden]
+    first, second = np.nonzero(np.triu(spheres.can_collide))
+    apart = np.linalg.norm(centres[:, first] - centres[:, second], axis=-1)
+    in_itself = spheres.radii[first] + spheres.radii[second] - apart
+    in_floor = spheres.radii - centres[..., 2]
+    return float(max(depths.max(initial=0) for depths in (in_scene, in_itself, in_floor)))

@@ -1,0 +1,60 @@
+"""Turning a foot's loose path into steps: flat and still on the floor, clear of it in between."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillkit.motion.plan import PLAN_FPS
+
+_STANCE_SPEED, _STANCE_HEIGHT = 0.27, 0.06
+_SMALLEST_STEP, _STEP_HEIGHT = 0.045, 0.05
+
+
+@dataclass
+class FootPath:
+    pos: np.ndarray  # (frames, 3), the middle of the sole
+    yaw: np.ndarray
+    pitch: np.ndarray
+    stance: np.ndarray
+
+
+def runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """The (start, stop) of each stretch where `mask` holds."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def find_stance(pos: np.ndarray) -> np.ndarray:
+    speed = np.linalg.norm(np.gradient(pos, axis=0), axis=-1) * PLAN_FPS
+    low = pos[:, 2] < _STANCE_HEIGHT
+    stance = low & (speed < _STANCE_SPEED)
+    # A running foot touches down too briefly to be seen at rest.
+    around = np.pad(speed, 1, mode="edge")
+    stance |= (pos[:, 2] < 0.035) & (speed < 0.8) & (2 * speed < np.maximum(around[2:], around[:-2]))
+    for start, stop in runs(~stance):
+        stretch = pos[max(start - 1, 0) : stop + 1]
+        if low[start:stop].all() and np.ptp(stretch[:, :2], axis=0).max() < _SMALLEST_STEP:
+            stance[start:stop] = True
+    return stance
+
+
+def plant(path: FootPath, anchors: np.ndarray, anchored: np.ndarray) -> FootPath:
+    """Pin each stance; one that has an anchor (x, y, z, yaw) in some frame is pinned there."""
+    loose = np.column_stack([path.pos, path.yaw])
+    pinned, stance, frames = loose.copy(), path.stance, np.arange(len(loose))
+    if not stance.any():
+        return path
+    for start, stop in runs(stance):
+        given = start + np.flatnonzero(anchored[start:stop])
+        place = anchors[given[0]].copy() if len(given) else np.median(loose[start:stop], axis=0)
+        place[3] += 2 * np.pi * np.round((loose[start, 3] - place[3]) / (2 * np.pi))
+        pinned[start:stop] = place * [1, 1, 0, 1]
+    shifts = (pinned - loose)[stance]
+    moved = loose + np.column_stack([np.interp(frames, frames[stance], s) for s in shifts.T])
+    tilt = np.where(stance, 0.0, path.pitch)
+    for start, stop in runs(~stance):
+        arch = np.sin(np.pi * np.arange(1, stop - start + 1) / (stop - start + 1))
+        height = min(_STEP_HEIGHT, 0.012 * (stop - start))
+        moved[start:stop, 2] = np.maximum(moved[start:stop, 2], height * arch)
+        tilt[start:stop] *= np.minimum(1, 1.5 * arch)
+    return FootPath(moved[:, :3], moved[:, 3], tilt, stance)

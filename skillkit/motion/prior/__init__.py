@@ -1,0 +1,1 @@
+"""The built-in text- and point-guided motion prior."""

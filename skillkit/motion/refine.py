@@ -1,0 +1,134 @@
+"""Solving a draft into a motion the robot can follow: steps, balance, guidance and clearance."""
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+from scipy.spatial.transform import Rotation
+
+from skillkit.motion.balance import balanced_path
+from skillkit.motion.footsteps import FootPath, plant, runs
+from skillkit.motion.ik.problem import Problem, oriented_sites, to_configurations, to_poses
+from skillkit.motion.plan import PLAN_FPS, Plan, ease
+from skillkit.motion.retarget import Draft
+from skillkit.robots.kinematics import centre_of_mass, site_frames, standing_pose
+from skillkit.robots.spheres import spheres_of
+from skillkit.scene.distances import Obstacles
+
+_EXACT = 200.0
+_FADE_FRAMES = 0.7 * PLAN_FPS
+_STILL_FRAMES = 3
+
+
+def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Body poses and foot contacts at the plan's rate. They begin at rest in `start`, if given."""
+    problem, guess, loose_feet = draft
+    robot = problem.robot
+    feet = [
+        _steps(plan, foot, path, start) for foot, path in zip(robot.feet, loose_feet, strict=True)
+    ]
+    for name, foot in zip(robot.feet, feet, strict=True):
+        stance = foot.stance[:, None]
+        axes = Rotation.from_euler("ZY", np.column_stack([foot.yaw, foot.pitch])).as_matrix()
+        problem.aim(name, foot.pos, np.where(stance, _EXACT, 30.0))
+        problem.aim(f"{name}:y", axes[..., 1], np.where(stance, 25.0, 4.0))
+        problem.aim(f"{name}:z", axes[..., 2], np.where(stance, 25.0, 2.0))
+    for limb in plan.frozen:
+        joints = [5 + robot.link_names.index(link) for link in robot.subtree(robot.limbs[limb])]
+        problem.rest[:, joints] = robot.per_joint("rest")[np.array(joints) - 6]
+        problem.rest_weights[:, joints] = 12.0
+    if start is not None:
+        _begin_at(problem, to_configurations(start[None])[0])
+    rough = problem.solve(guess, iterations=5)
+
+    poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
+    soles = np.stack([foot.pos for foot in feet], 1)
+    com = balanced_path(centre_of_mass(robot, poses), soles, stance)
+    leaning = plan.may_touch[:, -1].any(-1) & (poses[:, 2] < 0.85 * standing_pose(robot)[2])
+    flying = ~stance.any(1)
+    problem.aim("com", com, np.column_stack([50.0 * ~leaning] * 2 + [60.0 * flying]))
+    _follow_tracks(problem, plan, site_frames(robot, poses)[0])
+    _avoid_scene(problem, plan)
+    solved = problem.solve(rough, iterations=9 if plan.tracks else 3)
+    return to_poses(solved), stance
+
+
+def _steps(plan: Plan, foot: str, path: FootPath, start: np.ndarray | None) -> FootPath:
+    anchors, anchored = np.zeros((plan.frames, 4)), np.zeros(plan.frames, bool)
+    stance = path.stance | plan.planted
+
+    def anchor(frames: np.ndarray, points: np.ndarray, rotations: np.ndarray) -> None:
+        yaw = np.arctan2(rotations[..., 1, 0], rotations[..., 0, 0])
+        anchors[frames], anchored[frames], stance[frames] = np.column_stack([points, yaw]), True, True
+
+    if track := plan.tracks.get(foot):
+        on_floor = track.exact & (track.points[:, 2] < 0.01)
+        stance &= ~track.exact
+        anchor(np.flatnonzero(on_floor), track.points[on_floor], track.rotations[on_floor])
+    if start is not None:
+        sites, rotations = site_frames(plan.robot.body, start[None])
+        index = plan.robot.site_index(foot)
+        anchor(np.arange(2 * _STILL_FRAMES), sites[:, index], rotations[:, index])
+    _lift_between_anchors(path, stance, anchors, anchored)
+    return plant(FootPath(path.pos, path.yaw, path.pitch, stance), anchors, anchored)
+
+
+def _lift_between_anchors(
+    path: FootPath, stance: np.ndarray, anchors: np.ndarray, anchored: np.ndarray
+) -> None:
+    """Where the prior slid a foot from one given place to another, call its fastest part a step."""
+    for start, stop in runs(stance):
+        given = start + np.flatnonzero(anchored[start:stop])
+        for before, after in zip(given, given[1:], strict=False):
+            if after - before > 6 and np.abs(anchors[after] - anchors[before]).max() > 0.02:
+                moved = path.pos[before + 6 : after + 1] - path.pos[before : after - 5]
+                lifts = before + 1 + np.linalg.norm(moved, axis=-1).argmax()
+                stance[lifts : lifts + 5] = False
+
+
+def _begin_at(problem: Problem, configuration: np.ndarray) -> None:
+    fade = np.append(np.ones(_STILL_FRAMES), 1 - ease(12))[: problem.frames, None]
+    pull, usual = 400 * fade**4, problem.rest_weights[: len(fade)]
+    share = pull**2 / (pull**2 + usual**2 + 1e-9)
+    problem.rest[: len(fade)] += share * (configuration - problem.rest[: len(fade)])
+    problem.rest_weights[: len(fade)] = np.hypot(pull, usual)
+
+
+def _fade(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's nearest masked frame, and a share that falls from 1 there to 0."""
+    distance, (nearest,) = distance_transform_edt(~mask, return_indices=True)
+    return nearest, (np.cos(np.pi * np.minimum(distance / _FADE_FRAMES, 1))[:, None] + 1) / 2
+
+
+def _follow_tracks(problem: Problem, plan: Plan, sites: np.ndarray) -> None:
+    robot = problem.robot
+    for site, track in plan.tracks.items():
+        exact = track.exact & ~(track.points[:, 2] < 0.01) if site in robot.feet else track.exact
+        if not exact.any():
+            continue
+        # Nearby frames take a fading share of the correction, so that the path has no kink.
+        nearest, fade = _fade(exact)
+        present = sites[:, robot.site_index(site)]
+        points = present + (track.points - present)[nearest] * fade
+        problem.prefer(site, points, np.where(exact[:, None], _EXACT, 40 * fade**2))
+        if track.oriented.any():
+            nearest, fade = _fade(track.oriented)
+            link = robot.sites[site].link
+            for frame in (s for s in oriented_sites(robot) if robot.sites[s].link == link):
+                for column, axis in ((1, "y"), (2, "z")):
+                    directions = track.rotations[nearest, :, column]
+                    problem.prefer(f"{frame}:{axis}", directions, 12 * fade**4)
+
+
+def _avoid_scene(problem: Problem, plan: Plan) -> None:
+    obstacles = Obstacles.of(plan.scene, plan.body_pos, plan.body_rotation, keep_out=True)
+    if not len(obstacles.owners):
+        return
+    robot, pose = plan.robot, standing_pose(plan.robot)
+    for hand, (opened, _) in plan.hand_poses.items():
+        fingers = np.array(robot.joint_indices(robot.hands[hand].joints))
+        pose[7 + fingers] = robot.hands[hand].poses[opened]
+    spheres = spheres_of(robot).on_body(robot, pose)
+    parts = [robot.part_index(part) for part in spheres.parts]
+    allowed = plan.may_touch[:, parts][:, :, obstacles.owners]
+    # The trunk may rest on what it may touch, but never sink in.
+    touching = np.where(spheres.parts == "body", 0.0, -9.0)[:, None]
+    problem.avoid(spheres, obstacles, np.where(allowed, touching, plan.clearance))

@@ -1,0 +1,1 @@
+"""Objects and furniture, independent of any simulator."""

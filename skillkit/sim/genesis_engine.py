@@ -1,0 +1,130 @@
+"""Genesis, with the whole world as one entity so that the model's collision masks hold."""
+
+import logging
+import os
+import sys
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from skillkit.sim.interface import Reading, Setup
+from skillkit.sim.opengl import require_opengl
+from skillkit.sim.world import (
+    CONTACT_TIME_CONSTANT,
+    PHYSICS_STEP,
+    SUBSTEPS,
+    World,
+    anchor_of,
+    link_of,
+)
+
+
+@cache
+def _genesis() -> Any:
+    """Import and start Genesis, and put back the process-wide settings that it replaces."""
+    require_opengl()
+    os.environ.setdefault("QD_NUM_THREADS", "1")  # a process per core is faster than threads
+    excepthook, threads = sys.excepthook, torch.get_num_threads()
+    import genesis
+
+    genesis.init(
+        backend=genesis.cuda if torch.cuda.is_available() else genesis.cpu,
+        logging_level=logging.ERROR,
+        performance_mode=os.environ.get("SKILLKIT_GENESIS_STATIC") == "1",
+    )
+    sys.excepthook = excepthook
+    torch.set_num_threads(threads)
+    torch.set_default_device(None)
+    return genesis
+
+
+class Engine:
+    def __init__(self, world: World, envs: int) -> None:
+        genesis, robot = _genesis(), world.robot
+        self.device = torch.device(genesis.device)
+        self._world, self._envs = world, envs
+        self._scene = genesis.Scene(
+            sim_options=genesis.options.SimOptions(dt=PHYSICS_STEP),
+            rigid_options=genesis.options.RigidOptions(
+                constraint_timeconst=CONTACT_TIME_CONSTANT,
+                iterations=8,
+                ls_iterations=10,
+                max_collision_pairs=40,
+                enable_neutral_collision=True,
+                batch_links_info=True,
+                batch_dofs_info=any(body.joint for body in world.scene.bodies),
+            ),
+            show_viewer=False,
+        )
+        morph = genesis.morphs.MJCF(
+            file=world.xml(), default_armature=None, batch_fixed_verts=True, visualization=False
+        )
+        self._entity = self._scene.add_entity(morph)
+        self._scene.build(n_envs=envs)
+        self._solver = self._scene.rigid_solver
+        self._links = {link.name: link for link in self._entity.links}
+        things = [self._links[link_of(thing)] for thing in world.things]
+        owned = [(geom.idx, index) for index, link in enumerate(things) for geom in link.geoms]
+        self._geoms, self._geom_things = (list(column) for column in zip(*owned, strict=True))
+        self._joints = slice(6, 6 + len(robot.joints))
+        # Contacts are summed by the robot's part or the object on each side; the floor comes last.
+        groups = [*world.touchers, "floor"]
+        owners = {link_of(thing): thing for thing in world.things}
+        owners |= {name: robot.part_of(name) for name in robot.link_names}
+        owned_by = [groups.index(owners.get(name, "floor")) for name in self._links]
+        self._group_of_link = torch.tensor(owned_by, device=self.device)
+        self._thing_groups = [groups.index(thing) for thing in world.things]
+
+    def configure(self, envs: Tensor, setup: Setup) -> None:
+        solver, robot = self._solver, self._world.robot
+        solver.set_geoms_friction_ratio(setup.friction[:, self._geom_things], self._geoms, envs)
+        for index, body in enumerate(self._world.scene.bodies):
+            link, anchor = self._links[link_of(body.name)], self._links[anchor_of(body)].idx
+            if not body.free:
+                pos, quat = setup.placement[:, index].split([3, 4], -1)
+                solver.set_base_links_pos(pos, anchor, envs, skip_forward=True)
+                solver.set_base_links_quat(quat, anchor, envs, skip_forward=True)
+            if body.mass:
+                solver.set_links_mass(setup.mass[:, [index]], [link.idx], envs, scale_inertia=True)
+            if body.joint:
+                solver.set_dofs_frictionloss(setup.resistance[:, [index]], [link.dof_start], envs)
+        if setup.load is not None:
+            names = [robot.sites[hand].link for hand in robot.hands]
+            unloaded = [robot.links[robot.link_names.index(name)].mass for name in names]
+            masses = setup.load + setup.load.new_tensor(unloaded)
+            solver.set_links_mass(masses, [self._links[name].idx for name in names], envs)
+
+    def write(self, envs: Tensor, qpos: Tensor, qvel: Tensor) -> None:
+        self._solver.set_qpos(qpos, envs_idx=envs)
+        self._solver.set_dofs_velocity(qvel, envs_idx=envs)
+
+    def step(self, targets: Tensor) -> Reading:
+        solver = self._solver
+        diverged = torch.zeros(self._envs, dtype=torch.bool, device=self.device)
+        for substep in range(SUBSTEPS):
+            solver.control_dofs_position(targets[:, substep], self._joints)
+            self._scene.step(update_visualizer=False)
+            failed = solver.get_error_envs_mask()
+            if failed.any():  # left set, the flag would make a later step raise for the whole batch
+                diverged |= failed
+                stuck = failed.nonzero()[:, 0]
+                still = torch.zeros(len(stuck), solver.n_dofs, device=self.device)
+                self.write(stuck, torch.as_tensor(solver.init_qpos, device=self.device), still)
+        qpos, qvel = solver.get_qpos(), solver.get_dofs_velocity()
+        diverged |= ~(qpos.sum(-1) + qvel.sum(-1)).isfinite()
+        return Reading(qpos, qvel, self._contact_forces(), diverged)
+
+    def _contact_forces(self) -> Tensor:
+        contacts = self._solver.collider.get_contacts()
+        groups = len(self._world.touchers) + 1
+        first, second = (self._group_of_link[contacts[side].long()] for side in ("link_a", "link_b"))
+        force = contacts["force"] * (contacts["link_a"] >= 0)[..., None]
+        net = force.new_zeros(self._envs, groups * groups, 3)
+        net.scatter_add_(1, (first * groups + second)[..., None].expand(-1, -1, 3), force)
+        net = net.unflatten(1, (groups, groups))
+        return (net - net.transpose(1, 2))[:, :-1, self._thing_groups].norm(dim=-1)
+
+    def close(self) -> None:
+        self._scene.destroy()
