@@ -48,6 +48,10 @@ class Range(BaseModel):
         return float(rng.uniform(self.low, self.high))
 
 
+class GoalRange(Range):
+    """A `Range` that is part of the goal, so that the motion can depend on the number drawn."""
+
+
 Span = Range | float | tuple[float, float]
 
 
@@ -67,14 +71,14 @@ class Region(BaseModel):
 
 
 class Goal(Mapping[str, Any]):
-    """One draw of every `Region` (a point) and `Range` (a number) in a skill's config, by name."""
+    """One draw of every `Region` (a point) and `GoalRange` (a number) in a skill's config, by name."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = dict(values)
 
     @classmethod
     def sample(cls, config: BaseModel, rng: np.random.Generator) -> "Goal":
-        return cls({k: v.sample(rng) for k, v in config if isinstance(v, Region | Range)})
+        return cls({k: v.sample(rng) for k, v in config if isinstance(v, Region | GoalRange)})
 
     def __getitem__(self, name: str) -> Any:
         value = self._values[name]

@@ -35,6 +35,8 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
         joint_names=robot.joint_names,
         poses=smooth,
         stance=stance[before] & stance[np.minimum(after, plan.frames - 1)],
+        seated=plan.seated(poses)[before],
+        guided=_guided_parts(plan)[before],
         closure=np.array(closure, np.float32).reshape(-1, len(times)).T,
         body_poses=bodies,
         travel=np.array(travel, np.float32).reshape(-1, len(times)).T,
@@ -88,6 +90,15 @@ def _close_on(
         moving &= ~(carries & (distances.min(-1, initial=1) < spheres.radii - 0.001)).any(-1)
         shares += moving / _CLOSING_STEPS
     return shares
+
+
+def _guided_parts(plan: Plan) -> np.ndarray:
+    robot = plan.robot
+    guided = np.zeros((plan.frames, len(robot.parts)), bool)
+    for site, track in plan.tracks.items():
+        standing = plan.planted & (site in robot.feet)
+        guided[:, robot.part_index(robot.part_of(robot.sites[site].link))] |= track.exact & ~standing
+    return np.roll(guided, 1, axis=1)
 
 
 def _goal_error(plan: Plan, poses: np.ndarray) -> float:

@@ -37,7 +37,8 @@ def balanced_path(com: np.ndarray, feet: np.ndarray, stance: np.ndarray) -> np.n
     lean = path[:, 2] / np.clip(GRAVITY + acceleration @ path[:, 2], 0.6 * GRAVITY, 2 * GRAVITY)
     pressure = sparse.diags(supported * 1.0) - sparse.diags(lean) @ acceleration
     weights = np.full(frames, _PRESSURE_WEIGHT**2)
-    weights[[0, -1]] = 0
+    for end, beside in ((0, 1), (-1, -2)):  # unless it is cut from a longer one, in mid-stride
+        weights[end] *= stance[end].all() and np.abs(com[end] - com[beside]).max() * PLAN_FPS < 0.3
     weighted = pressure.T @ sparse.diags(weights)
     system = (sparse.identity(frames) + weighted @ pressure).tocsc()
     for _ in range(4):

@@ -7,7 +7,7 @@ import numpy as np
 from skillkit.motion.plan import PLAN_FPS
 
 _STANCE_SPEED, _STANCE_HEIGHT = 0.27, 0.06
-_SMALLEST_STEP, _STEP_HEIGHT = 0.045, 0.05
+_SMALLEST_STEP, _STEP_HEIGHT, _LOWEST_LEAP = 0.045, 0.05, 0.045
 
 
 @dataclass
@@ -36,6 +36,17 @@ def find_stance(pos: np.ndarray) -> np.ndarray:
         if low[start:stop].all() and np.ptp(stretch[:, :2], axis=0).max() < _SMALLEST_STEP:
             stance[start:stop] = True
     return stance
+
+
+def keep_one_down(feet: list[FootPath]) -> None:
+    """Where no foot rests and yet none is clear of the floor, the slowest carries the robot."""
+    pos = np.stack([foot.pos for foot in feet])
+    speed = np.linalg.norm(np.gradient(pos, axis=1), axis=-1) * PLAN_FPS
+    carrier = (speed + 10 * pos[..., 2]).argmin(0)
+    for start, stop in runs(~np.any([foot.stance for foot in feet], axis=0)):
+        if pos[:, start:stop, 2].min(0).max() < _LOWEST_LEAP:
+            for index, foot in enumerate(feet):
+                foot.stance[start:stop] = carrier[start:stop] == index
 
 
 def plant(path: FootPath, anchors: np.ndarray, anchored: np.ndarray) -> FootPath:

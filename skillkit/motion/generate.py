@@ -86,9 +86,10 @@ def mirrored(reference: Reference, robot: Robot) -> Reference:
 
     order = 7 + np.array(robot.joint_indices([swap_sides(name) for name in robot.joint_names]))
     signs = np.append([1, -1, 1, 1, -1, 1, -1], np.where(robot.per_joint("axis")[:, 1], 1, -1))
-    feet = [robot.feet.index(swap_sides(foot)) for foot in robot.feet]
+    ends = np.array([robot.ends.index(swap_sides(end)) for end in robot.ends])
     poses = (reference.poses[:, [*range(7), *order]] * signs).astype(np.float32)
-    return replace(reference, poses=poses, stance=reference.stance[:, feet])
+    stance, guided = reference.stance[:, ends[: len(robot.feet)]], reference.guided[:, [0, *1 + ends]]
+    return replace(reference, poses=poses, stance=stance, guided=guided)
 
 
 @cache

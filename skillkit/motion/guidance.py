@@ -8,7 +8,7 @@ import numpy as np
 from skillkit.errors import SkillkitError, unknown
 from skillkit.goals import Point
 from skillkit.motion.plan import CLOSING_SECONDS, PLAN_FPS, Grip, Plan, ease
-from skillkit.robots.kinematics import site_frames, standing_pose
+from skillkit.robots.kinematics import standing_sites
 from skillkit.robots.model import Robot, turn_about
 from skillkit.scene.bodies import Z_AXIS, Scene, as_point
 
@@ -112,7 +112,7 @@ class Guidance:
 
         def cue(plan: Plan) -> None:
             robot, frames = plan.robot, plan.span(start, end)
-            sites = site_frames(robot, standing_pose(robot)[None])[0][0]
+            sites = standing_sites(robot)
             plan.planted[frames] = True
             for foot in robot.feet:
                 plan.guide(foot, frames, centre + turn @ sites[robot.site_index(foot)], turn)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skillkit.errors import SkillkitError
+from skillkit.robots.kinematics import standing_pose
 from skillkit.robots.model import Robot
 from skillkit.scene.bodies import Scene
 
@@ -94,6 +95,10 @@ class Plan:
         track.points[frames], track.guided[frames], track.exact[frames] = points, True, exact
         if rotations is not None:
             track.rotations[frames], track.oriented[frames] = rotations, True
+
+    def seated(self, poses: np.ndarray) -> np.ndarray:
+        """The frames in which the robot is low, with something there that its trunk may rest on."""
+        return self.may_touch[:, -1].any(-1) & (poses[:, 2] < 0.8 * standing_pose(self.robot)[2])
 
     def closure(self, hand: str, times: np.ndarray) -> np.ndarray:
         """From 0 for the hand's open pose to 1 for its closed one."""

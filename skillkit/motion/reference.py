@@ -18,6 +18,8 @@ class Reference:
     joint_names: list[str]
     poses: np.ndarray  # (frames, 7 + joints), fingers included where a hand is used
     stance: np.ndarray  # (frames, feet)
+    seated: np.ndarray  # (frames,), the scene rather than the feet carries the robot
+    guided: np.ndarray  # (frames, 1 + feet + hands), whether the root and each end is guided
     closure: np.ndarray  # (frames, used hands), 0 open to 1 closed
     body_poses: np.ndarray  # (frames, bodies, 7)
     travel: np.ndarray  # (frames, bodies), along each body's joint

@@ -5,7 +5,7 @@ from scipy.ndimage import distance_transform_edt
 from scipy.spatial.transform import Rotation
 
 from skillkit.motion.balance import balanced_path
-from skillkit.motion.footsteps import FootPath, plant, runs
+from skillkit.motion.footsteps import FootPath, keep_one_down, plant, runs
 from skillkit.motion.ik.problem import Problem, oriented_sites, to_configurations, to_poses
 from skillkit.motion.plan import PLAN_FPS, Plan, ease
 from skillkit.motion.retarget import Draft
@@ -22,6 +22,7 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     """Body poses and foot contacts at the plan's rate. They begin at rest in `start`, if given."""
     problem, guess, loose_feet = draft
     robot = problem.robot
+    keep_one_down(loose_feet)
     feet = [
         _steps(plan, foot, path, start) for foot, path in zip(robot.feet, loose_feet, strict=True)
     ]
@@ -42,7 +43,7 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
     soles = np.stack([foot.pos for foot in feet], 1)
     com = balanced_path(centre_of_mass(robot, poses), soles, stance)
-    leaning = plan.may_touch[:, -1].any(-1) & (poses[:, 2] < 0.85 * standing_pose(robot)[2])
+    leaning = plan.seated(poses)
     flying = ~stance.any(1)
     problem.aim("com", com, np.column_stack([50.0 * ~leaning] * 2 + [60.0 * flying]))
     _follow_tracks(problem, plan, site_frames(robot, poses)[0])

@@ -8,7 +8,7 @@ from skillkit.motion.footsteps import FootPath, find_stance
 from skillkit.motion.ik.problem import Problem, to_configurations
 from skillkit.motion.plan import Plan
 from skillkit.motion.skeleton import SMPL
-from skillkit.robots.kinematics import site_frames, standing_pose
+from skillkit.robots.kinematics import site_frames, standing_sites
 from skillkit.robots.model import Robot
 
 Draft = tuple[Problem, np.ndarray, list[FootPath]]
@@ -18,9 +18,12 @@ def human_controls(plan: Plan, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """The plan as control points on a human who starts in the `rest` pose, and their mask."""
     targets = np.tile(rest, (plan.frames, 1, 1))
     mask = np.zeros(targets.shape[:2], bool)
+    robot, scale = plan.robot, plan.robot.human.scale
     for site, track in plan.tracks.items():
-        name, offset = plan.robot.human.joints[site]
-        points = (track.points + track.rotations @ offset) / plan.robot.human.scale
+        name, offset = robot.human.joints[site]
+        if offset is None:
+            offset = rest[SMPL[name]] * scale - standing_sites(robot)[robot.site_index(site)]
+        points = (track.points + track.rotations @ offset) / scale
         targets[track.guided, SMPL[name]] = points[track.guided]
         mask[track.guided, SMPL[name]] = True
     targets[0], mask[0] = rest, True
@@ -42,7 +45,7 @@ def draft_from_human(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> D
     """Limbs keep the human's directions and the robot's lengths; root and feet are scaled."""
     human, problem = robot.human, Problem(robot, len(positions))
     scaled, rest = gaussian_filter1d(positions, 0.5, axis=0) * human.scale, rest * human.scale
-    standing = site_frames(robot, standing_pose(robot)[None])[0][0]
+    standing = standing_sites(robot)
 
     def between(start: str, end: str, joints: np.ndarray = scaled) -> np.ndarray:
         vector = joints[..., SMPL[end], :] - joints[..., SMPL[start], :]

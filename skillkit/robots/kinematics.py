@@ -74,3 +74,8 @@ def standing_pose(robot: Robot) -> np.ndarray:
     pose = np.array([0, 0, 0, 1, 0, 0, 0, *robot.per_joint("rest")])
     pose[2] = -site_frames(robot, pose[None])[0][0, robot.site_index(robot.feet[0]), 2]
     return pose
+
+
+@cache
+def standing_sites(robot: Robot) -> np.ndarray:
+    return site_frames(robot, standing_pose(robot)[None])[0][0]

@@ -71,7 +71,7 @@ class HumanMap:
     scale: float
     chest: str
     bones: tuple[tuple[str, str], ...]
-    joints: Mapping[str, tuple[str, Vector]]
+    joints: Mapping[str, tuple[str, Vector | None]]
 
 
 @dataclass(frozen=True, eq=False)

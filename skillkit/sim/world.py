@@ -54,15 +54,15 @@ class World:
 
     def model(self) -> Element:
         root = Element("mujoco", model="skillkit")
-        _add(root, "compiler", angle="radian")
-        _add(root, "option", timestep=PHYSICS_STEP, integrator="implicitfast", iterations=8)
-        defaults = _add(root, "default")
-        _add(defaults, "geom", solref=(CONTACT_TIME_CONSTANT, 1), solimp=(0.95, 0.99, 0.001))
-        _add(defaults, "joint", solreflimit=(CONTACT_TIME_CONSTANT, 1))
-        assets, world = _add(root, "asset"), _add(root, "worldbody")
-        floor = _add(world, "body", name=link_of("floor"))
-        _add(floor, "geom", name="floor", type="plane", size=(0, 0, 1), contype=_FLOOR, conaffinity=0)
-        self._add_robot(world, _add(root, "actuator"))
+        add_element(root, "compiler", angle="radian")
+        add_element(root, "option", timestep=PHYSICS_STEP, integrator="implicitfast", iterations=8)
+        defaults = add_element(root, "default")
+        add_element(defaults, "geom", solref=(CONTACT_TIME_CONSTANT, 1), solimp=(0.95, 0.99, 0.001))
+        add_element(defaults, "joint", solreflimit=(CONTACT_TIME_CONSTANT, 1))
+        assets, world = add_element(root, "asset"), add_element(root, "worldbody")
+        floor = add_element(world, "body", name=link_of("floor"))
+        add_element(floor, "geom", name="floor", type="plane", size=(0, 0, 1), contype=_FLOOR, conaffinity=0)
+        self._add_robot(world, add_element(root, "actuator"))
         for body in self.scene.bodies:
             _add_body(world, assets, body)
         return root
@@ -75,17 +75,17 @@ class World:
         for link in self.robot.links:
             quat = Rotation.from_matrix(link.rotation).as_quat(scalar_first=True)
             pos = link.pos if link.parent else (0, 0, 1)
-            element = _add(elements[link.parent], "body", name=link.name, pos=pos, quat=quat)
+            element = add_element(elements[link.parent], "body", name=link.name, pos=pos, quat=quat)
             elements[link.name] = element
             inertia = link.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
-            _add(element, "inertial", pos=link.com, mass=link.mass, fullinertia=inertia)
+            add_element(element, "inertial", pos=link.com, mass=link.mass, fullinertia=inertia)
             if joint := link.joint:
                 shared = {"name": joint.name, "axis": joint.axis, "range": joint.limits}
-                _add(element, "joint", **shared, armature=joint.armature, damping=joint.damping)
+                add_element(element, "joint", **shared, armature=joint.armature, damping=joint.damping)
                 drive = {"kp": joint.kp, "kv": joint.kd, "forcerange": (-joint.torque, joint.torque)}
-                _add(actuators, "position", joint=joint.name, **drive)
+                add_element(actuators, "position", joint=joint.name, **drive)
             else:
-                _add(element, "freejoint")
+                add_element(element, "freejoint")
         pairs = self.robot.collision_pairs
         bits = {group: 4 << index for index, group in enumerate(sorted({b for _, b in pairs}))}
         for collider in self.robot.colliders:
@@ -94,7 +94,7 @@ class World:
             meets = {_FLOOR, _OBJECT, *(bits[b] for a, b in pairs if a == collider.group)}
             masks = {"contype": bits.get(collider.group, 0), "conaffinity": sum(meets)}
             geometry = _collider_geometry(collider)
-            _add(elements[collider.link], "geom", **geometry, **masks, friction=_ROBOT_FRICTION)
+            add_element(elements[collider.link], "geom", **geometry, **masks, friction=_ROBOT_FRICTION)
 
 
 def link_of(thing: str) -> str:
@@ -107,7 +107,7 @@ def anchor_of(body: Body) -> str:
     return link_of(body.name) + (":anchor" if body.joint else "")
 
 
-def _add(parent: Element, tag: str, **attributes: Any) -> Element:
+def add_element(parent: Element, tag: str, **attributes: Any) -> Element:
     def text(value: Any) -> str:
         if isinstance(value, str):
             return value
@@ -126,27 +126,27 @@ def _collider_geometry(collider: Collider) -> dict[str, Any]:
 
 def _add_body(world: Element, assets: Element, body: Body) -> None:
     # The pose and mass are placeholders, so that the model does not depend on the goal.
-    element = _add(world, "body", name=anchor_of(body), pos=(3, 0, 1))
+    element = add_element(world, "body", name=anchor_of(body), pos=(3, 0, 1))
     if joint := body.joint:
-        element = _add(element, "body", name=link_of(body.name))
+        element = add_element(element, "body", name=link_of(body.name))
         motion = {"type": joint.kind, "axis": joint.axis, "range": (0, joint.travel)}
         # Stiff friction, or a load below the resistance would make the joint creep.
         drag = {"frictionloss": 1, "solimpfriction": (0.99, 0.999, 0.001), "damping": joint.damping}
-        _add(element, "joint", name=link_of(body.name), stiffness=joint.stiffness, **motion, **drag)
+        add_element(element, "joint", name=link_of(body.name), stiffness=joint.stiffness, **motion, **drag)
     elif body.free:
-        _add(element, "freejoint")
+        add_element(element, "freejoint")
     masks = {"contype": _OBJECT * body.solid, "conaffinity": (_FLOOR | _OBJECT) * body.free}
     volumes = np.array([np.prod(shape.half) for shape in body.shapes])
     for shape, mass in zip(body.shapes, volumes / volumes.sum(), strict=True):
         look = {"pos": shape.pos, "quat": shape.quat, "rgba": (*body.color, 0.5 + body.solid / 2)}
-        _add(element, "geom", **_shape_geometry(shape, assets), **masks, **look, mass=mass)
+        add_element(element, "geom", **_shape_geometry(shape, assets), **masks, **look, mass=mass)
 
 
 def _shape_geometry(shape: Shape, assets: Element) -> dict[str, Any]:
     radius, _, length = shape.half
     if shape.kind == "mesh":
         name = f"piece{len(assets)}"
-        _add(assets, "mesh", name=name, vertex=np.ravel(shape.vertices))
+        add_element(assets, "mesh", name=name, vertex=np.ravel(shape.vertices))
         return {"type": "mesh", "mesh": name}
     sizes = {"cylinder": (radius, length), "capsule": (radius, length - radius), "sphere": radius}
     return {"type": shape.kind, "size": sizes.get(shape.kind, shape.half)}

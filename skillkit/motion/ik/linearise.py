@@ -26,7 +26,7 @@ jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 ROOT_AXES = np.eye(3)[[0, 1, 2, 2, 0, 1]]
 _COLLISION_WEIGHT = 80.0
-_SELF_CLEARANCE = 0.015
+_SELF_CLEARANCE, _NEAR_MISS = 0.015, 0.06
 
 
 class Constants(NamedTuple):
@@ -75,9 +75,10 @@ def linearisation(robot: Robot) -> Any:
         carriers = moves[fixed.sphere_links]
         relative = carriers - (partner >= 0)[:, None] * carriers[partner]
         push = (jnp.cross(centres, normal) @ spin.T + normal @ drift.T) * relative
-        weight = _COLLISION_WEIGHT * (gap < 0)
+        # A near miss resists motion too, or each step would undo the one that cleared it.
+        weight = _COLLISION_WEIGHT * jnp.clip(1 - gap / _NEAR_MISS, 0, 1) ** 3
         rows = jnp.vstack([rows, push * weight[:, None]])
-        return rows.T @ rows, rows.T @ jnp.append(errors, gap * weight)
+        return rows.T @ rows, rows.T @ jnp.append(errors, jnp.minimum(gap, 0) * weight)
 
     return jax.jit(jax.vmap(one_frame, in_axes=(0, None, 0)))
 

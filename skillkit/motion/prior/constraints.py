@@ -1,6 +1,7 @@
 """Guidance while sampling: bend a predicted motion onto its control points, and keep its bones."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from skillkit.motion.skeleton import SMPL
 
@@ -45,12 +46,27 @@ class Constraints:
 
     def apply(self, positions: np.ndarray, rounds: int) -> np.ndarray:
         positions = positions + self._from_start * (self._targets[0] - positions[0])
+        self._steer(positions)
         for _ in range(rounds):
             for joint, times, spread, followers in self._guided:
                 shift = spread @ (self._targets[times, joint] - positions[times, joint])
                 positions += shift[:, None] * followers
             self._relax_bones(positions)
         return positions
+
+    def _steer(self, positions: np.ndarray) -> None:
+        """Carry the whole body towards its control points, in the frames where it travels."""
+        guided = np.flatnonzero(self._mask.any(1))
+        if not len(guided):
+            return
+        say = self._mask[guided] * np.where(np.arange(len(SMPL.joints)) < SMPL["neck"], 10, 1)
+        errors = (self._targets - positions)[guided, :, :2]
+        shifts = (errors * say[..., None]).sum(1) / (say.sum(1, keepdims=True) + 0.5)
+        steps = np.linalg.norm(np.diff(positions[:, 0, :2], axis=0, prepend=0), axis=-1)
+        progress = np.cumsum(steps + 0.001)
+        for axis in range(2):
+            shift = np.interp(progress, progress[guided], shifts[:, axis])
+            positions[..., axis] += gaussian_filter1d(shift, 1.5, mode="nearest")[:, None]
 
     def _relax_bones(self, positions: np.ndarray) -> None:
         shared = (self._freedom @ np.abs(_BONES).T)[..., None]

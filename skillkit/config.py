@@ -1,0 +1,155 @@
+"""Settings: what every skill has, and how files and `key=value` pairs override them."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from skillkit.errors import SkillkitError, unknown
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+class Filters(Settings):
+    goal_error: float = Field(0.01, gt=0)
+    """Metres that a guided site may miss its target by."""
+    collision: float = Field(0.005, ge=0)
+    """Metres that the robot may sink into the scene, the floor or itself."""
+    foot_slide: float = Field(0.02, gt=0)
+    """Mean speed of the feet in stance, in metres a second."""
+    limits: float = Field(0.6, gt=0)
+    """Share of its speed limit that a joint may reach."""
+    balance: float = Field(0.12, gt=0)
+    """Metres that the centre of pressure may stay from the feet, over a quarter of a second."""
+    flight: float = Field(0.0, ge=0)
+    """Seconds that all feet may be off the floor at once."""
+
+
+class Disturbances(Settings):
+    push: float = Field(0.15, ge=0, le=3)
+    """Largest shove of the root, in metres a second, about every three seconds."""
+    sensor_noise: float = Field(0.5, ge=0, le=10)
+    """Noise on the actor's observations, as a multiple of a typical robot's."""
+    delay: float = Field(0.2, ge=0, le=1)
+    """Share of episodes whose actions arrive 10 ms late."""
+    load: float = Field(0.0, ge=0, le=10)
+    """Largest weight hidden in each hand, in kilograms."""
+
+
+CALM = Disturbances(push=0, sensor_noise=0, delay=0, load=0)
+
+
+class Training(Settings):
+    references: int = Field(192, ge=1, le=20_000)
+    """Goals dreamed to train on."""
+    validation_references: int = Field(64, ge=1, le=2_000)
+    """Further goals, which only decide when to stop and which policy to keep."""
+    target: float = Field(0.97, gt=0, le=2)
+    """Validation success rate at which training stops. Above 1 it never does."""
+    validate_every: int = Field(300_000, ge=1)
+    """Samples between validations."""
+    workers: int = Field(0, ge=0, le=256)
+    """Simulator processes. 0 means one for each core, up to 8, or one if there is a GPU."""
+    envs: int = Field(0, ge=0, le=65_536)
+    """Environments in each worker. 0 means 120 on a CPU and 4,000 on a GPU."""
+    rollout: int = Field(24, ge=2, le=1_000)
+    """Steps of each environment between updates."""
+    epochs: int = Field(4, ge=1, le=100)
+    """Passes over each rollout."""
+    minibatches: int = Field(4, ge=1, le=64)
+    """Gradient steps in each pass."""
+    discount: float = Field(0.97, gt=0, lt=1)
+    """PPO's discount factor."""
+    learning_rate: float = Field(2e-4, gt=0, le=0.01)
+    """Where the rate starts. It adapts to keep each update's KL divergence near `kl`."""
+    kl: float = Field(0.015, gt=0, le=1)
+    """KL divergence aimed at in each update."""
+    exploration: float = Field(0.35, gt=0, le=3)
+    """Initial standard deviation of the actions."""
+    entropy: float = Field(0.0, ge=0, le=1)
+    """Weight of the entropy bonus."""
+    actions: Literal["relative", "absolute"] = "relative"
+    """Whether joint targets are offsets from the reference or from the resting pose."""
+    disturbances: Disturbances = Disturbances()
+
+
+class SkillConfig(Settings):
+    """Subclass this. Its `Region` and `GoalRange` fields make up the goal."""
+
+    robot: str = "g1"
+    """An installed robot."""
+    prior: str = "diffusion"
+    """An installed prior, or a weights file from `skillkit prior train`."""
+    draws: int = Field(8, ge=1, le=8)
+    """Motions that may be drawn for one goal before it counts as failed."""
+    filters: Filters = Filters()
+    rewards: dict[str, float] = {}
+    """Weights of reward terms by name, replacing their defaults."""
+    train: Training = Training()
+
+
+Config = TypeVar("Config", bound=BaseModel)
+Overrides = Mapping[str, Any]
+
+
+def override(config: Config, overrides: Overrides | None) -> Config:
+    """A copy with changes, given as nested tables or under dotted keys such as `train.envs`."""
+    values = config.model_dump()
+    for key, value in _flattened(overrides or {}):
+        *path, last = key.split(".")
+        table = values
+        for name in path:
+            if not isinstance(table.get(name), dict):
+                raise unknown("setting", key, dict(_flattened(config.model_dump(), empty=True)))
+            table = table[name]
+        if last not in table and not _is_open_table(config, path):
+            raise unknown("setting", key, dict(_flattened(config.model_dump(), empty=True)))
+        table[last] = value
+    try:
+        return type(config).model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        raise SkillkitError(f"The setting {name} cannot be {fault['input']!r}: {cause}.") from error
+
+
+def read_overrides(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
+    """The settings of a TOML file, then of `key=value` pairs whose values are TOML or plain text."""
+    overrides: dict[str, Any] = {}
+    if file:
+        try:
+            overrides = dict(_flattened(tomllib.loads(file.read_text(encoding="utf-8-sig"))))
+        except (OSError, ValueError) as error:
+            raise SkillkitError(f"Cannot read the settings in {file}: {error}.") from error
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise SkillkitError(f"--set needs key=value, not {pair!r}.")
+        try:
+            overrides[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            overrides[key] = text
+    return overrides
+
+
+def _flattened(table: Overrides, *, empty: bool = False) -> list[tuple[str, Any]]:
+    pairs = []
+    for key, value in table.items():
+        value = value.model_dump() if isinstance(value, BaseModel) else value
+        if isinstance(value, Mapping) and (value or not empty):
+            pairs += [(f"{key}.{inner}", leaf) for inner, leaf in _flattened(value, empty=empty)]
+        else:
+            pairs.append((key, value))
+    return pairs
+
+
+def _is_open_table(config: Any, path: list[str]) -> bool:
+    for name in path:
+        config = config[name] if isinstance(config, dict) else getattr(config, name)
+    return isinstance(config, dict)

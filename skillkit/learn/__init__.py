@@ -1,0 +1,1 @@
+"""The environment, its named terms, PPO and evaluation."""

@@ -1,0 +1,102 @@
+"""Playing whole episodes, and the success rules that every skill shares."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skillkit.config import CALM, Disturbances
+from skillkit.learn.environment import Environment
+from skillkit.learn.rewards import stray_force
+from skillkit.robots.kinematics import standing_pose
+from skillkit.sim.world import CONTROL_HZ
+from skillkit.state import History, State
+
+SUCCESS = "success"
+Actor = Callable[[Tensor], Tensor]
+Rules = Callable[[History], dict[str, Tensor]]
+"""For each cause of failure, in order of blame, the episodes that it applies to."""
+
+
+@torch.no_grad()
+def play(
+    environment: Environment,
+    actor: Actor,
+    clips: Sequence[int],
+    seeds: Sequence[Sequence[int]],
+    disturbances: Disturbances = CALM,
+) -> tuple[History, Tensor]:
+    """Act deterministically from each clip's first frame to its last; also say which diverged.
+
+    An episode's seed decides its masses and frictions. Spare environments repeat the first ones.
+    """
+    rollout = environment.rollout
+    usual, rollout.disturbances = rollout.disturbances, disturbances
+    envs = torch.arange(rollout.envs, device=rollout.device)
+    chosen = envs % len(clips)
+    shape = (3, len(rollout.world.things))
+    draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds], np.float32)
+    rollout.start(envs, envs.new_tensor(clips)[chosen], envs * 0, torch.from_numpy(draws).to(envs.device)[chosen])
+    lengths = rollout.library.lengths[rollout.clip]
+    states, diverged = [rollout.state], envs < 0
+    for step in range(1, int(lengths.max())):
+        diverged |= rollout.advance(actor(environment.observe().actor)) & (step < lengths)
+        states.append(rollout.state)
+    rollout.disturbances = usual
+    return History(states, lengths), diverged
+
+
+def verdicts(history: History, diverged: Tensor, rules: Rules) -> list[str]:
+    failures = {"diverged": diverged} | rules(history)
+    table = torch.stack([*failures.values(), torch.ones_like(diverged)])
+    return [[*failures, SUCCESS][index] for index in table.int().argmax(0).tolist()]
+
+
+def skill_rules(history: History, achieved: Tensor) -> dict[str, Tensor]:
+    leaning = (history.series(stray_force) > 50) & history.running
+    return {
+        "fell": history.ever(_fallen),
+        "speed_limit": history.ever(_too_fast),
+        "task": ~achieved,
+        "leaned_on_scene": leaning.sum(0) > 0.2 * CONTROL_HZ,
+        "not_upright": ~history.at_end(_upright),
+    }
+
+
+def tracking_rules(history: History) -> dict[str, Tensor]:
+    def apart(state: State) -> Tensor:
+        return state.site_pos - state.reference.site_pos
+
+    def limb_astray(state: State) -> Tensor:
+        ends = [state.robot.site_index(end) for end in state.robot.ends]
+        return (apart(state)[:, ends] - apart(state)[:, :1]).norm(dim=-1) > 0.15
+
+    astray = (history.series(limb_astray) & history.running[..., None]).sum(0).amax(-1)
+    return {
+        "fell": history.ever(lambda state: apart(state)[:, 0, 2].abs() > 0.3),
+        "drifted": history.ever(lambda state: apart(state)[:, 0].norm(dim=-1) > 0.5),
+        "speed_limit": history.ever(_too_fast),
+        "limbs_astray": astray > 0.05 * history.lengths,
+    }
+
+
+def _fallen(state: State) -> Tensor:
+    hands_down = state.contact[:, len(state.robot.feet) : len(state.robot.ends), 0].sum(-1)
+    return state.touching("body", "floor") | (hands_down > 0.15 * state.weight)
+
+
+def _too_fast(state: State) -> Tensor:
+    robot = state.robot
+    fingers = [name for hand in robot.moving_hands for name in robot.hands[hand].joints]
+    limits = robot.per_joint("speed")[robot.joint_indices([*robot.body.joint_names, *fingers])]
+    speeds = torch.cat([state.joint_vel, state.finger_vel], 1).abs()
+    return (speeds > speeds.new_tensor(limits)).any(-1)
+
+
+def _upright(state: State) -> Tensor:
+    """Standing on its feet or seated, with the trunk up, and not on the way to a fall."""
+    root, robot = state[state.robot.root], state.robot
+    standing = state.feet_down.all(-1) & (root.pos[:, 2] > 0.8 * standing_pose(robot)[2])
+    seated = state.contact[:, robot.part_index("body"), 1:].sum(-1) > 0.5 * state.weight
+    return (standing | seated) & (root.tilt < 0.5) & (root.speed < 0.5)

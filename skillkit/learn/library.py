@@ -1,0 +1,118 @@
+"""References packed into tensors, so that a step costs one lookup for all environments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from skillkit.errors import SkillkitError
+from skillkit.goals import Goal, Range
+from skillkit.motion.reference import REFERENCE_FPS, Reference
+from skillkit.robots.kinematics import kinematics
+from skillkit.rotations import to_matrix
+from skillkit.scene.bodies import Scene
+from skillkit.sim.world import World
+from skillkit.state import ReferenceFrame
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A reference with the goal and the scene that it was made for."""
+
+    reference: Reference
+    scene: Scene = field(default_factory=Scene)
+    goal: Goal = field(default_factory=lambda: Goal({}))
+
+
+class Library:
+    def __init__(self, world: World, episodes: Sequence[Episode], device: torch.device) -> None:
+        def tensor(values: object) -> Tensor:
+            return torch.as_tensor(np.array(values), dtype=torch.float32, device=device)
+
+        def ranges(name: str) -> Tensor:
+            bounds = [[getattr(b, name) or Range(1) for b in e.scene.bodies] for e in episodes]
+            flat = [(span.low, span.high) for row in bounds for span in row]
+            return tensor(flat).reshape(len(episodes), len(world.scene.bodies), 2)
+
+        robot, references = world.robot, [episode.reference for episode in episodes]
+        for episode in episodes:
+            _require_same_topology(world, episodes[0], episode)
+        self.lengths = torch.tensor([len(reference) for reference in references], device=device)
+        self.firsts = self.lengths.cumsum(0) - self.lengths
+        coordinates = zip(*(_coordinates(world, reference) for reference in references), strict=True)
+        self.qpos, self.qvel = (tensor(np.concatenate(parts)) for parts in coordinates)
+        self.body_joints = torch.tensor(robot.joint_indices(robot.body.joint_names), device=device)
+        joint_pos = self.qpos[:, 7 + self.body_joints]
+        solver = kinematics(robot.body, str(device))
+        poses = torch.cat([self.qpos[:, :7], joint_pos], 1)
+        sites = [solver.sites(solver.links(chunk)) for chunk in poses.split(4096)]
+        stored = {
+            name: tensor(np.concatenate([getattr(reference, name) for reference in references]))
+            for name in ("body_poses", "travel", "stance", "guided", "closure")
+        }
+        body_poses = stored.pop("body_poses")
+        columns = stored | {
+            "joint_pos": joint_pos,
+            "joint_vel": self.qvel[:, 6 + self.body_joints],
+            "root_vel": self.qvel[:, :3],
+            "root_ang_vel": self.qvel[:, 3:6],
+            "site_pos": torch.cat([pos for pos, _ in sites]),
+            "site_rot": torch.cat([rotation for _, rotation in sites]),
+            "body_pos": body_poses[..., :3],
+            "body_rot": to_matrix(body_poses[..., 3:]),
+        }
+        self._shapes = {name: column.shape[1:] for name, column in columns.items()}
+        self._widths = [shape.numel() for shape in self._shapes.values()]
+        self._table = torch.cat([column.flatten(1) for column in columns.values()], 1)
+        self.starts = self.frame(self.firsts)
+        self.placement = body_poses[self.firsts]
+        self.mass, self.resistance = ranges("mass"), ranges("resistance")
+        floors = [[e.scene.floor_friction.model_dump()] for e in episodes]
+        self.friction = torch.cat([tensor(floors), ranges("friction")], 1)
+        self.goals = {name: tensor([e.goal[name] for e in episodes]) for name in episodes[0].goal}
+        self.events = {
+            name: tensor([reference.events[name] for reference in references])
+            for name in references[0].events
+        }
+        # The root's path and the ends' are all that is shown of the future.
+        shown = [0, *map(robot.site_index, robot.ends)]
+        axes = columns["site_rot"][:, 0].transpose(1, 2)[:, [0, 2]]
+        self.preview_vectors = torch.cat([columns["site_pos"][:, shown], axes], 1)
+        self.preview_stance = columns["stance"]
+
+    def frame(self, rows: Tensor) -> ReferenceFrame:
+        pieces = self._table.index_select(0, rows).split(self._widths, 1)
+        named = zip(self._shapes.items(), pieces, strict=True)
+        return ReferenceFrame(**{name: piece.view(len(rows), *shape) for (name, shape), piece in named})
+
+
+def _require_same_topology(world: World, first: Episode, episode: Episode) -> None:
+    if episode.scene.topology() != world.scene.topology():
+        raise SkillkitError(
+            "The skill's scenes differ in their objects or sizes. Only positions, yaw, mass, "
+            "friction and resistance may depend on the goal."
+        )
+    ours, theirs = first.reference, episode.reference
+    if theirs.hand_poses != ours.hand_poses or set(theirs.events) != set(ours.events):
+        raise SkillkitError("The skill's guidance must use the same hands and events for every goal.")
+
+
+def _coordinates(world: World, reference: Reference) -> tuple[np.ndarray, np.ndarray]:
+    """The simulator's positions and velocities at each frame."""
+    moving = [reference.poses] + [
+        reference.body_poses[:, index] if body.free else reference.travel[:, [index]]
+        for index, body in enumerate(world.scene.bodies)
+        if body.mass
+    ]
+    velocities = []
+    for pose in moving:
+        rate = np.gradient(pose, axis=0) * REFERENCE_FPS
+        if pose.shape[1] >= 7:
+            turned = Rotation.from_quat(pose[:, 3:7], scalar_first=True)
+            steps = np.pad((turned[:-1].inv() * turned[1:]).as_rotvec(), [(1, 1), (0, 0)], "edge")
+            rate = np.hstack([rate[:, :3], (steps[1:] + steps[:-1]) * REFERENCE_FPS / 2, rate[:, 7:]])
+        velocities.append(rate)
+    return np.hstack(moving), np.hstack(velocities)

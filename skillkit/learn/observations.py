@@ -1,0 +1,105 @@
+"""Named observation terms. Most are errors against the reference, in the root's frame."""
+
+import torch
+from torch import Tensor
+
+from skillkit.learn.rollout import Rollout
+from skillkit.rotations import turn_vector
+from skillkit.sim.world import CONTROL_HZ
+from skillkit.state import TOUCH_NEWTONS, State
+
+PREVIEW_STEPS = (5, 12, 25)
+# One standard deviation of a typical robot's noise.
+SENSOR_NOISE = {"gravity": 0.015, "angular_velocity": 0.08, "velocity": 0.04, "joint_pos": 0.005}
+SENSOR_NOISE |= {"joint_vel": 0.3, "joint_error": 0.005, "root_error": 0.005}
+SENSOR_NOISE |= {"velocity_error": 0.04, "angular_velocity_error": 0.08, "orientation_error": 0.015}
+
+Terms = dict[str, Tensor]
+
+
+def actor_terms(rollout: Rollout) -> Terms:
+    state = rollout.state
+    return _own_body(state) | _tracking(state) | _preview(rollout) | _hands(state) | _objects(state)
+
+
+def critic_terms(rollout: Rollout) -> Terms:
+    """What the critic sees beside the actor's terms, which it gets without noise."""
+    state, feet = rollout.state, len(rollout.world.robot.feet)
+    terms = {"foot_forces": state.contact[:, :feet, 0].clamp(max=1000) / state.weight}
+    if state.events or state.scene.bodies:
+        left = rollout.library.lengths[rollout.clip] - rollout.step_index
+        terms["seconds_left"] = left[:, None] / CONTROL_HZ
+    return terms | {f"since_{name}": state.since(name)[:, None].tanh() for name in state.events}
+
+
+def _local(state: State, vectors: Tensor) -> Tensor:
+    """World vectors (envs, ..., 3) in the root's frame, flattened."""
+    return (vectors.reshape(len(vectors), -1, 3) @ state.root_rot).flatten(1)
+
+
+def _own_body(state: State) -> Terms:
+    return {
+        "gravity": -state.root_rot[:, 2],
+        "angular_velocity": state.root_ang_vel,
+        "velocity": _local(state, state.root_vel),
+        "height": state.root_pos[:, 2:],
+        "joint_pos": state.joint_pos,
+        "joint_vel": state.joint_vel,
+        "last_action": state.action[:, : state.joint_pos.shape[1]],
+        "feet_down": state.feet_down.float(),
+    }
+
+
+def _tracking(state: State) -> Terms:
+    reference, robot = state.reference, state.robot
+    ends = [robot.site_index(end) for end in robot.ends]
+    turns = turn_vector(reference.site_rot[:, ends] @ state.site_rot[:, ends].transpose(2, 3))
+    return {
+        "joint_error": reference.joint_pos - state.joint_pos,
+        "reference_joint_vel": reference.joint_vel,
+        "root_error": _local(state, reference.root_pos - state.root_pos),
+        "orientation_error": turn_vector(state.root_rot.transpose(1, 2) @ reference.root_rot),
+        "velocity_error": _local(state, reference.root_vel - state.root_vel),
+        "angular_velocity_error": reference.root_ang_vel - state.root_ang_vel,
+        "end_errors": _local(state, reference.site_pos[:, ends] - state.site_pos[:, ends]),
+        "end_turns": _local(state, turns),
+        "stance": reference.stance,
+        "guided": reference.guided,
+    }
+
+
+def _preview(rollout: Rollout) -> Terms:
+    state, library, terms = rollout.state, rollout.library, {}
+    now = library.preview_vectors[rollout.rows()]
+    ahead = rollout.rows(torch.tensor(PREVIEW_STEPS, device=rollout.device)[:, None])
+    for steps, rows in zip(PREVIEW_STEPS, ahead, strict=True):
+        change = _local(state, library.preview_vectors[rows] - now)
+        terms[f"preview_{steps}"] = torch.cat([change, library.preview_stance[rows]], 1)
+    return terms
+
+
+def _hands(state: State) -> Terms:
+    if not state.robot.moving_hands:
+        return {}
+    commanded = state.action[:, state.joint_pos.shape[1] :]
+    hands = "+".join(state.robot.moving_hands)
+    return {f"fingers_{hands}": torch.cat([state.finger_pos, state.reference.closure, commanded], 1)}
+
+
+def _objects(state: State) -> Terms:
+    robot, terms = state.robot, {}
+    hands = [robot.site_index(hand) for hand in robot.moving_hands]
+    for index, body in enumerate(state.scene.bodies):
+        if body.mass is None:
+            continue
+        grip = state.body_pos[:, index] + state.body_rot[:, index] @ state.body_pos.new_tensor(body.grip)
+        # Near things matter most, so offsets saturate beyond a hand's width.
+        offsets = ((grip[:, None] - state.site_pos[:, hands]) * 10).tanh()
+        error = ((state.reference.body_pos - state.body_pos)[:, [index]] * 10).tanh()
+        vectors = [offsets, error, state.body_rot[:, [index], :, 2], state.body_vel[:, [index]].tanh()]
+        touched = state.contact[:, len(robot.feet) : len(robot.ends), index + 1] > TOUCH_NEWTONS
+        behind = (state.reference.travel - state.travel)[:, index]
+        numbers = behind, state.mass[:, index], state.resistance[:, index], state.friction[:, index + 1]
+        pieces = _local(state, torch.cat(vectors, 1)), touched, torch.stack(numbers, 1)
+        terms[f"object_{body.name}"] = torch.cat(pieces, 1)
+    return terms

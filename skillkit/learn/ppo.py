@@ -1,0 +1,143 @@
+"""skrl's PPO, driven one update at a time, with gradients joined across workers."""
+
+import logging
+from typing import Any
+
+import gymnasium
+import numpy as np
+import skrl
+import torch
+from skrl.agents.torch.ppo import PPO, PPO_CFG
+from skrl.memories.torch import RandomMemory
+from skrl.models.torch import DeterministicMixin, GaussianMixin, Model
+from skrl.resources.schedulers.torch import KLAdaptiveLR
+from torch import Tensor, distributed
+
+from skillkit.config import Training
+from skillkit.learn.environment import Environment, Observation
+from skillkit.learn.policy import Policy
+
+
+class _Actor(GaussianMixin, Model):
+    def __init__(self, policy: Policy, **spaces: Any) -> None:
+        Model.__init__(self, **spaces)
+        GaussianMixin.__init__(self, min_log_std=-3.0, max_log_std=0.5)
+        self.layers, self.log_std = policy.actor.layers, policy.log_std
+
+    def compute(self, inputs: dict[str, Tensor], role: str = "") -> tuple[Tensor, dict[str, Any]]:
+        return self.layers(inputs["observations"]), {"log_std": self.log_std}
+
+
+class _Critic(DeterministicMixin, Model):
+    def __init__(self, policy: Policy, **spaces: Any) -> None:
+        Model.__init__(self, **spaces)
+        DeterministicMixin.__init__(self)
+        self.layers = policy.critic.layers
+
+    def compute(self, inputs: dict[str, Tensor], role: str = "") -> tuple[Tensor, dict[str, Any]]:
+        return self.layers(inputs["states"]), {}
+
+
+class Learner:
+    """Observations are normalised here, since skrl does not join its scalers across workers."""
+
+    def __init__(self, policy: Policy, environment: Environment, settings: Training) -> None:
+        self.policy, self._environment, self._settings = policy, environment, settings
+        rollout = environment.rollout
+        skrl.logger.setLevel(logging.ERROR)
+        if distributed.is_initialized():  # skrl starts only NCCL by itself, and has no setter
+            config = skrl.config.torch
+            config._is_distributed = True
+            config._rank, config._world_size = distributed.get_rank(), distributed.get_world_size()
+        sizes = len(policy.actor.normalise.mean), len(policy.critic.normalise.mean), len(policy.log_std)
+        boxes = (gymnasium.spaces.Box(-np.inf, np.inf, (size,)) for size in sizes)
+        spaces: dict[str, Any] = dict(zip(("observation_space", "state_space", "action_space"), boxes, strict=True))
+        spaces["device"] = rollout.device
+        options = PPO_CFG(
+            rollouts=settings.rollout,
+            learning_epochs=settings.epochs,
+            mini_batches=min(settings.minibatches, settings.rollout * rollout.envs),
+            discount_factor=settings.discount,
+            gae_lambda=0.92,
+            learning_rate=settings.learning_rate,
+            learning_rate_scheduler=KLAdaptiveLR,
+            learning_rate_scheduler_kwargs={
+                "kl_threshold": settings.kl,
+                "kl_factor": 1.4,
+                "lr_factor": 1.1,
+                "min_lr": 1e-5,
+                "max_lr": 2e-3,
+            },
+            grad_norm_clip=1.0,
+            value_clip=0.0,
+            value_loss_scale=10.0,
+            entropy_loss_scale=settings.entropy,
+            time_limit_bootstrap=True,
+        )
+        options.experiment.write_interval = options.experiment.checkpoint_interval = 0
+        self._agent = PPO(
+            models={"policy": _Actor(policy, **spaces), "value": _Critic(policy, **spaces)},
+            memory=RandomMemory(memory_size=settings.rollout, num_envs=rollout.envs, device=rollout.device),
+            cfg=options,
+            **spaces,
+        )
+        self._agent.init()
+        self._agent.enable_training_mode(True)
+        self.optimizer: torch.optim.Optimizer = self._agent.optimizer
+        self.optimizer.param_groups[0]["fused"] = True
+        self.restart()
+
+    def restart(self) -> None:
+        self._observation = self._environment.reset()
+
+    def calibrate(self) -> None:
+        """Give new inputs their first statistics, before any update depends on them."""
+        seen = []
+        for _ in range(self._settings.rollout):
+            with torch.no_grad():
+                noise = torch.randn(len(self._observation.actor), len(self.policy.log_std))
+                actions = self.policy.actor(self._observation.actor)
+                actions += noise.to(actions) * self.policy.log_std.exp()
+            self._observation = self._environment.step(actions).next
+            seen.append(self._observation)
+        self._update_normalisers(seen)
+
+    def iterate(self) -> dict[str, float]:
+        """Collect one rollout and learn from it."""
+        agent, seen = self._agent, []
+        inputs = self._normalised(self._observation)
+        with torch.no_grad():
+            for _ in range(self._settings.rollout):
+                seen.append(self._observation)
+                actions, _ = agent.act(*inputs, timestep=0, timesteps=0)
+                step = self._environment.step(actions)
+                following = self._normalised(step.next)
+                final = following if step.final is step.next else self._normalised(step.final)
+                agent.record_transition(
+                    observations=inputs[0],
+                    states=inputs[1],
+                    actions=actions,
+                    # Scaled so that values stay near 1 and need no normaliser of their own.
+                    rewards=step.reward[:, None] * (1 - self._settings.discount),
+                    next_observations=final[0],
+                    next_states=final[1],
+                    terminated=step.terminated[:, None],
+                    truncated=step.truncated[:, None],
+                    infos={},
+                    timestep=0,
+                    timesteps=0,
+                )
+                inputs, self._observation = following, step.next
+        agent.update(timestep=0, timesteps=0)
+        self._update_normalisers(seen[::4])
+        losses = {f"ppo/{name.split(' / ')[1]}": v[-1] for name, v in agent.tracking_data.items()}
+        agent.tracking_data.clear()
+        return losses | self._environment.statistics()
+
+    def _normalised(self, observation: Observation) -> tuple[Tensor, Tensor]:
+        actor, critic = self.policy.actor, self.policy.critic
+        return actor.normalise(observation.actor), critic.normalise(observation.critic)
+
+    def _update_normalisers(self, seen: list[Observation]) -> None:
+        self.policy.actor.normalise.update(torch.cat([each.actor for each in seen]))
+        self.policy.critic.normalise.update(torch.cat([each.critic for each in seen]))

@@ -1,0 +1,131 @@
+"""Named reward terms: small pure functions of the state, each with its default weight."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from skillkit.rotations import squared_angle
+from skillkit.state import State
+
+
+def _close(squared_error: Tensor, width: float) -> Tensor:
+    """1 at no error and a half at `width`. Its long tail still guides a policy that is far off."""
+    return 1 / (1 + squared_error / width**2)
+
+
+def _errors(state: State, sites: list[str]) -> Tensor:
+    index = [state.robot.site_index(site) for site in sites]
+    return state.site_pos[:, index] - state.reference.site_pos[:, index]
+
+
+def root_position(state: State) -> Tensor:
+    """The root is where the reference has it."""
+    return _close((state.root_pos - state.reference.root_pos).square().sum(-1), 0.1)
+
+
+def root_orientation(state: State) -> Tensor:
+    """The root is turned as in the reference."""
+    return _close(squared_angle(state.root_rot, state.reference.root_rot), 0.2)
+
+
+def root_velocity(state: State) -> Tensor:
+    """The root moves and spins as in the reference."""
+    linear = (state.root_vel - state.reference.root_vel).square().sum(-1)
+    angular = (state.root_ang_vel - state.reference.root_ang_vel).square().sum(-1)
+    return _close(linear + 0.05 * angular, 0.45)
+
+
+def joints(state: State) -> Tensor:
+    """The joint angles are the reference's."""
+    return _close((state.joint_pos - state.reference.joint_pos).square().mean(-1), 0.15)
+
+
+def key_sites(state: State) -> Tensor:
+    """Hands and feet are placed as in the reference, relative to the root."""
+    errors = _errors(state, [state.robot.root, *state.robot.ends])
+    return _close((errors[:, 1:] - errors[:, :1]).square().sum(-1).mean(-1), 0.08)
+
+
+def feet(state: State) -> Tensor:
+    """The feet are where the reference has them. Height counts double, so that they do lift."""
+    errors = _errors(state, list(state.robot.feet)).square()
+    return _close((errors.sum(-1) + 3 * errors[..., 2]).mean(-1), 0.08)
+
+
+def foot_contact(state: State) -> Tensor:
+    """The feet in stance, and only those, touch the floor."""
+    return (state.feet_down == (state.reference.stance > 0)).float().mean(-1)
+
+
+def guided_sites(state: State) -> Tensor:
+    """The parts that the guidance places are precisely there, and turned the right way."""
+    sites = [state.robot.root, *state.robot.ends]
+    index, guided = [state.robot.site_index(site) for site in sites], state.reference.guided
+    turned = squared_angle(state.site_rot[:, index], state.reference.site_rot[:, index])
+    precise = _close(_errors(state, sites).square().sum(-1) + 0.01 * turned, 0.04)
+    return 1 - ((1 - precise) * guided).sum(-1) / guided.sum(-1).clamp(min=1)
+
+
+def objects(state: State) -> Tensor:
+    """Objects are where the reference has them, and stand as upright."""
+    reference = state.reference
+    moved = (state.body_pos - reference.body_pos).square().sum((1, 2))
+    tipped = (state.body_rot - reference.body_rot)[..., 2].square().sum((1, 2))
+    return _close(moved + 0.02 * tipped + 0.1 * (state.travel - reference.travel).square().sum(1), 0.05)
+
+
+def hand_state(state: State) -> Tensor:
+    """How far the hands are told to stray from the reference's opening and closing."""
+    return state.action[:, state.joint_pos.shape[1] :].square().sum(-1)
+
+
+def foot_slide(state: State) -> Tensor:
+    """The speed of feet that touch the floor."""
+    index = [state.robot.site_index(foot) for foot in state.robot.feet]
+    return (state.site_vel[:, index, :2].norm(dim=-1).clamp(max=1) * state.feet_down).sum(-1)
+
+
+def action_rate(state: State) -> Tensor:
+    """How quickly the actions change."""
+    return (state.action - state.previous_action).square().mean(-1).clamp(max=4)
+
+
+def joint_speed(state: State) -> Tensor:
+    """How far joints go past 70% of their speed limit."""
+    limits = torch.as_tensor(state.robot.body.per_joint("speed"), device=state.time.device)
+    return (state.joint_vel.abs() / limits - 0.7).clamp(0, 1).sum(-1)
+
+
+def stray_force(state: State) -> Tensor:
+    """Newtons between the robot and what it has no business touching."""
+    robot = state.robot
+    stray = [
+        [part not in b.touch and not (b.mass and part in robot.moving_hands) for b in state.scene.bodies]
+        for part in robot.parts
+    ]
+    forces = state.contact[:, : len(robot.parts), 1:]
+    return (forces * forces.new_tensor(stray)).sum((1, 2))
+
+
+def collision(state: State) -> Tensor:
+    """Bumping into or leaning on the scene."""
+    return (stray_force(state) / 20).clamp(max=1)
+
+
+Reward = Callable[[State], Tensor]
+TRACKING: dict[Reward, float] = {
+    root_position: 0.15,
+    root_orientation: 0.12,
+    root_velocity: 0.13,
+    joints: 0.12,
+    key_sites: 0.15,
+    feet: 0.15,
+    foot_contact: 0.06,
+    guided_sites: 0.25,
+    foot_slide: -0.05,
+    action_rate: -0.06,
+    joint_speed: -0.3,
+}
+WITH_OBJECTS: dict[Reward, float] = {objects: 0.25, collision: -0.2, hand_state: -0.01}
+SPARSE_WEIGHT = 0.3

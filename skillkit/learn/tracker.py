@@ -1,0 +1,86 @@
+"""The general tracker's course: any motion, no scene, no task."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from skillkit.config import Disturbances, SkillConfig, Training
+from skillkit.discovery import load_entry_point
+from skillkit.errors import SkillkitError
+from skillkit.learn.judging import tracking_rules
+from skillkit.learn.library import Episode
+from skillkit.motion import repertoire
+from skillkit.motion.dataset import load_clips
+from skillkit.motion.generate import mirrored
+from skillkit.motion.prior.crops import Crops
+from skillkit.motion.priors import load_prior
+from skillkit.motion.reference import Reference
+from skillkit.robots.model import Robot
+from skillkit.runs import Run
+from skillkit.sim.world import World
+from skillkit.state import History
+from skillkit.workers import Worker
+
+TRACKER_CONFIG = SkillConfig(
+    train=Training(
+        references=800,
+        validation_references=120,
+        target=2,
+        validate_every=2_000_000,
+        envs=384,
+        rollout=16,
+        epochs=3,
+        learning_rate=5e-4,
+        exploration=0.6,
+        entropy=0.002,
+        disturbances=Disturbances(push=0.35, sensor_noise=1, delay=0.3, load=1.5),
+    )
+)
+_CROP_FRAMES, _ATTEMPTS = 96, 20
+
+
+class TrackerCourse:
+    task = None
+
+    def __init__(self, config: SkillConfig, folders: list[str]) -> None:
+        self.config, self._folders = config, [Path(folder) for folder in folders]
+        self._robot: Robot = load_entry_point("robot", config.robot)().body
+
+    def episodes(self, run: Run, worker: Worker) -> tuple[list[Episode], list[Episode | None]]:
+        settings, seed = self.config.train, run.record["seed"]
+        counts = {"train": settings.references, "validation": settings.validation_references}
+        files = {name: [run.reference_file(name, i) for i in range(n)] for name, n in counts.items()}
+        for stream, paths in enumerate(files.values()):
+            for index in worker.share(len(paths)):
+                if not paths[index].exists():
+                    self._draw([seed, stream, index]).save(paths[index])
+                worker.report({"stage": "Retargeting", "advance": 1, "total": sum(counts.values())})
+        worker.gather(None)
+        training, validation = ([Reference.load(path) for path in paths] for paths in files.values())
+        training += [mirrored(reference, self._robot) for reference in training]
+        return [Episode(r) for r in training], [Episode(r) for r in validation]
+
+    def world(self, episode: Episode) -> World:
+        return World(self._robot, episode.scene, lean=True)
+
+    def rules(self, history: History) -> dict[str, Tensor]:
+        return tracking_rules(history)
+
+    @cached_property
+    def _crops(self) -> Crops:
+        return Crops(load_clips(self._folders))
+
+    def _draw(self, seed: list[int]) -> Reference:
+        prior, rng = load_prior(self.config.prior), np.random.default_rng(seed)
+        from_prior = rng.random() < 0.35
+        for attempt in range(_ATTEMPTS):
+            if from_prior:
+                reference = repertoire.dreamed(self._robot, prior, [*seed, attempt + 1])
+            else:
+                positions = self._crops.draw(_CROP_FRAMES, rng)[0]
+                reference = repertoire.recorded(self._robot, positions, prior.rest)
+            if reference:
+                return reference
+        raise SkillkitError(f"{_ATTEMPTS} motions in a row were unfit. Add clips on a level floor.")

@@ -1,0 +1,35 @@
+"""A motion to look at: every link and object, frame by frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillkit.motion.reference import Reference
+from skillkit.robots.model import Robot
+from skillkit.scene.bodies import Scene
+
+
+@dataclass(frozen=True)
+class Film:
+    robot: Robot  # with all its fingers, whichever hands the motion uses
+    scene: Scene
+    poses: np.ndarray
+    body_poses: np.ndarray  # (frames, bodies, 7)
+    caption: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        robot: Robot,
+        scene: Scene,
+        reference: Reference,
+        caption: str = "",
+        played: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> "Film":
+        """The reference, or the robot's and the bodies' poses as they were `played` along it."""
+        moving, body_poses = played or (reference.poses, reference.body_poses)
+        poses = np.zeros((len(moving), 7 + len(robot.joints)))
+        for hand in robot.hands.values():
+            poses[:, 7 + np.array(robot.joint_indices(hand.joints))] = hand.poses["closed"]
+        poses[:, [*range(7), *(7 + np.array(robot.joint_indices(reference.joint_names)))]] = moving
+        return cls(robot, scene, poses, body_poses, caption)
