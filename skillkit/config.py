@@ -92,6 +92,8 @@ class SkillConfig(Settings):
     rewards: dict[str, float] = {}
     """Weights of reward terms by name, replacing their defaults."""
     train: Training = Training()
+    stress: Disturbances = CALM
+    """Disturbances in `eval` and `play`, for stress tests."""
 
 
 Config = TypeVar("Config", bound=BaseModel)
@@ -136,6 +138,11 @@ def read_overrides(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             overrides[key] = text
     return overrides
+
+
+def require_within(name: str, value: float | None, low: float = 0, high: float = 2**32 - 1) -> None:
+    if value is not None and not low <= value <= high:
+        raise SkillkitError(f"{name} must be from {low:,} to {high:,}, not {value}.")
 
 
 def _flattened(table: Overrides, *, empty: bool = False) -> list[tuple[str, Any]]:

@@ -83,6 +83,7 @@ class State(Frame):
     time: Tensor
     goal: Goal
     events: dict[str, Tensor]
+    pose: Tensor  # root position, quaternion, and every joint
     finger_pos: Tensor
     finger_vel: Tensor
     site_vel: Tensor

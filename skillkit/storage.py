@@ -1,5 +1,6 @@
 """Stored files: versioned, written atomically, and loaded without running code."""
 
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -60,6 +61,12 @@ def read_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str,
             return {name: file.get_tensor(name) for name in file.keys()}, record  # noqa: SIM118
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise _unreadable(path, kind, error) from error
+
+
+def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, format=FORMAT_VERSION, **arrays)
+    write_bytes(path, buffer.getvalue())
 
 
 def with_prefix(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,6 +60,11 @@ def available_cores() -> int:
     return min(cores or 1, 8)
 
 
+def workers_for(items: int) -> int:
+    """A worker takes seconds to start, so each gets at least a few items."""
+    return max(1, min(available_cores(), items // 4))
+
+
 def run_workers(function: str, arguments: dict[str, Any], count: int, report: Report | None) -> list[Any]:
     """Call `module:function(worker, **arguments)` in `count` processes; return each result."""
     environment = _KEEP_MEMORY | dict.fromkeys(_ONE_THREAD, "1") | dict(os.environ)

@@ -41,7 +41,7 @@ class Transition:
     reward: Tensor
     terminated: Tensor
     truncated: Tensor
-    final: Observation  # before any restart
+    final: Observation  # before any restart; only time-outs need it, so it may be `next` otherwise
     next: Observation
 
 
@@ -85,7 +85,7 @@ class Environment:
             seen = seen + (self.rollout.random(*seen.shape) - 0.5) * (12**0.5 * level * self._noise)
         return Observation(seen, critic)
 
-    def step(self, actions: Tensor) -> Transition:
+    def step(self, actions: Tensor, *, always_final: bool = False) -> Transition:
         rollout = self.rollout
         ends = {"diverged": rollout.advance(actions)}
         ends |= {term.__name__: term(rollout.state) for term in TERMINATIONS}
@@ -101,7 +101,7 @@ class Environment:
         self._count("endings", ends, torch.stack(list(ends.values())).sum(1))
         self._totals["steps"] += 1
         self._blame(terminated)
-        final = self.observe() if truncated.any() else None
+        final = self.observe() if always_final or truncated.any() else None
         done = (terminated | truncated).nonzero()[:, 0]
         if len(done):
             self._restart(done)

@@ -33,6 +33,7 @@ def play(
     """
     rollout = environment.rollout
     usual, rollout.disturbances = rollout.disturbances, disturbances
+    rollout.generator.manual_seed(int(np.random.SeedSequence(seeds[0]).generate_state(1)[0]))
     envs = torch.arange(rollout.envs, device=rollout.device)
     chosen = envs % len(clips)
     shape = (3, len(rollout.world.things))

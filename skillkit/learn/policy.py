@@ -99,11 +99,6 @@ class Policy(nn.Module):
         self.about = about
 
     def inherit(self, other: "Policy") -> None:
-        if other.about["robot"] != self.about["robot"]:
-            raise SkillkitError(
-                f"Training would start from a policy for the {other.about['robot']}, not the "
-                f"{self.about['robot']}. Pass --from-scratch, or --init with another run."
-            )
         self.actor.inherit(other.actor)
         self.critic.inherit(other.critic)
 

@@ -15,7 +15,7 @@ from skillkit.sim.interface import Setup, Simulator
 from skillkit.sim.world import CONTROL_HZ, SUBSTEPS, World
 from skillkit.state import State
 
-_ACTION_LIMIT = 10.0
+ACTION_LIMIT = 10.0
 _ABSOLUTE_SCALE, _CLOSURE_SCALE = 2.0, 0.25
 _STEPS_BETWEEN_PUSHES = 150
 
@@ -107,7 +107,7 @@ class Rollout:
     def advance(self, actions: Tensor) -> Tensor:
         """Take one control step. Returns which environments diverged; their state stays finite."""
         self._previous_action = self._action
-        self._action = actions.clamp(-_ACTION_LIMIT, _ACTION_LIMIT)
+        self._action = actions.clamp(-ACTION_LIMIT, ACTION_LIMIT)
         self.step_index = self.step_index + 1
         targets = self._joint_targets()
         substeps = [torch.where(self._late, self._targets, targets)] + [targets] * (SUBSTEPS - 1)
@@ -180,6 +180,7 @@ class Rollout:
             time=self.step_index / CONTROL_HZ,
             goal=Goal({name: values[self.clip] for name, values in library.goals.items()}),
             events={name: times[self.clip] for name, times in library.events.items()},
+            pose=qpos[:, : 7 + len(self.world.robot.joints)],
             joint_pos=joint_pos,
             joint_vel=qvel[:, 6 + library.body_joints],
             finger_pos=qpos[:, 7 + self._fingers],

@@ -21,8 +21,10 @@ from skillkit.robots.model import Robot
 from skillkit.runs import Run
 from skillkit.sim.world import World
 from skillkit.state import History
+from skillkit.storage import WEIGHTS
 from skillkit.workers import Worker
 
+TRACKER = WEIGHTS / "tracker.safetensors"
 TRACKER_CONFIG = SkillConfig(
     train=Training(
         references=800,

@@ -77,7 +77,7 @@ class Trainer:
     def _new_policy(self, record: dict[str, Any]) -> Policy:
         environment, config = self._environment, self._course.config
         torch.manual_seed(self._seed)
-        about = {name: record[name] for name in ("skill", "with", "config", "prior", "sim", "seed")}
+        about = {name: record[name] for name in ("skill", "with", "source", "config", "prior", "sim", "seed")}
         layouts = environment.actor_layout, environment.critic_layout
         policy = Policy(*layouts, environment.rollout.action_names, about | {"robot": config.robot})
         if record["init"]:

@@ -20,14 +20,21 @@ from skillkit.robots.model import Robot
 from skillkit.scene.bodies import Scene
 
 
+def edited_plan(plan: Plan, edits: Sequence[Edit]) -> Plan:
+    edited = copy.deepcopy(plan, {id(plan.robot): plan.robot, id(plan.scene): plan.scene})
+    for edit in edits:
+        edit.apply(edited)
+    return edited
+
+
 def generate(
     plan: Plan,
-    edits: Sequence[Edit],
+    edited: Plan,
     prior: Prior,
     seed: Sequence[int],
     start: np.ndarray | None = None,
 ) -> Reference:
-    """One motion for the plan. It begins at rest in the body pose `start`, by default standing."""
+    """The prior follows `plan` and IK `edited`, from the body pose `start`, by default standing."""
     robot = plan.robot
     start = standing_pose(robot.body) if start is None else start
     if plan.seconds > prior.max_seconds:
@@ -40,9 +47,6 @@ def generate(
             f"The {robot.name} needs a prior on the skeleton {robot.human.skeleton!r} or "
             f"{robot.name!r} at {PLAN_FPS} fps, not {prior.skeleton!r} at {prior.fps} fps."
         )
-    edited = copy.deepcopy(plan, {id(robot): robot, id(plan.scene): plan.scene})
-    for edit in edits:
-        edit.apply(edited)
     geometry = [(body.topology(), body.keep_out) for body in plan.scene.bodies]
     contents = [vars(p) | {"robot": _digest(robot), "scene": geometry} for p in (plan, edited)]
     key = fingerprint(_pipeline_digest(), prior.fingerprint, contents, list(seed), start)

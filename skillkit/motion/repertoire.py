@@ -31,7 +31,8 @@ def recorded(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> Reference
 def dreamed(robot: Robot, prior: Prior, seed: list[int]) -> Reference | None:
     rng = np.random.default_rng(seed)
     make = _random_action if rng.random() < 0.3 else _random_reach
-    reference = generate(make(robot, rng).plan(robot, Scene()), [], prior, seed)
+    plan = make(robot, rng).plan(robot, Scene())
+    reference = generate(plan, plan, prior, seed)
     return None if rejection(reference, robot, _LOOSE) else reference
 
 

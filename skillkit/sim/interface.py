@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from skillkit.errors import unknown
-from skillkit.sim.opengl import prefer_offscreen
+from skillkit.sim.opengl import prefer_offscreen, require_opengl
 from skillkit.sim.world import World
 
 ENGINES = ("genesis", "mujoco")
@@ -46,9 +46,15 @@ class Simulator(Protocol):
     def close(self) -> None: ...
 
 
-def make_simulator(engine: str, world: World, envs: int) -> Simulator:
+def require_engine(engine: str) -> None:
     if engine not in ENGINES:
         raise unknown("simulator", engine, ENGINES)
+    if engine == "genesis":
+        require_opengl()
+
+
+def make_simulator(engine: str, world: World, envs: int) -> Simulator:
+    require_engine(engine)
     prefer_offscreen()
     simulator: Simulator = import_module(f"skillkit.sim.{engine}_engine").Engine(world, envs)
     return simulator

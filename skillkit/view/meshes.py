@@ -1,6 +1,5 @@
 """A robot's own meshes, for pictures only, simplified once so that software rendering is quick."""
 
-import io
 import os
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import trimesh
 from skillkit.caches import cache_dir, fingerprint
 from skillkit.errors import SkillkitError
 from skillkit.robots.model import Robot
-from skillkit.storage import write_bytes
+from skillkit.storage import write_npz
 
 _FACES = 1500
 
@@ -39,8 +38,6 @@ def _simplified(path: Path) -> trimesh.Trimesh:
         mesh = trimesh.load_mesh(path)
         if len(mesh.faces) > _FACES:
             mesh = mesh.simplify_quadric_decimation(face_count=max(_FACES, len(mesh.faces) // 12))
-        buffer = io.BytesIO()
-        np.savez(buffer, vertices=mesh.vertices, faces=mesh.faces)
-        write_bytes(cached, buffer.getvalue())
+        write_npz(cached, {"vertices": mesh.vertices, "faces": mesh.faces})
     with np.load(cached) as arrays:
         return trimesh.Trimesh(arrays["vertices"], arrays["faces"], process=False)

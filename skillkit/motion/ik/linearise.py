@@ -80,7 +80,9 @@ def linearisation(robot: Robot) -> Any:
         rows = jnp.vstack([rows, push * weight[:, None]])
         return rows.T @ rows, rows.T @ jnp.append(errors, jnp.minimum(gap, 0) * weight)
 
-    return jax.jit(jax.vmap(one_frame, in_axes=(0, None, 0)))
+    # XLA's library kernels suit large arrays; on these small ones its own loops are twice as fast.
+    options = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_enable_fast_min_max": True}
+    return jax.jit(jax.vmap(one_frame, in_axes=(0, None, 0)), compiler_options=options)
 
 
 def _nearest(centres: jax.Array, fixed: Constants, frame: Frames) -> Any:

@@ -6,6 +6,7 @@ grows linearly with the motion's length.
 
 from functools import cache
 
+import jax
 import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.spatial.transform import Rotation
@@ -61,7 +62,8 @@ class Problem:
         constants, chunks = self._kernel_inputs()
         linearise, x, size = linearisation(self.robot), start.copy(), start.shape[1]
         smoothing = self._smoothing_bands()
-        rows, columns = np.tril_indices(size)
+        columns, rows = np.triu_indices(size)
+        in_band, in_block = columns * (2 * size + 1) + rows - columns, columns * size + rows
         for _ in range(iterations):
             parts = [
                 linearise(piece, constants, chunk)
@@ -73,7 +75,8 @@ class Problem:
             slope = slope + self.rest_weights**2 * (x - self.rest) + _LIMIT_WEIGHT**2 * beyond
             slope += np.diff(bend, 2, axis=0)
             bands = smoothing.copy()
-            bands[:, columns, rows - columns] += curvature[:, rows, columns]
+            bands.reshape(len(x), -1)[:, in_band] = curvature.reshape(len(x), -1).take(in_block, 1)
+            bands[..., 0] += smoothing[..., 0]
             bands[..., 0] += self.rest_weights**2 + _LIMIT_WEIGHT**2 * (beyond != 0) + _DAMPING
             step = solveh_banded(
                 bands.reshape(x.size, -1).T,
@@ -96,7 +99,7 @@ class Problem:
     def _kernel_inputs(self) -> tuple[Constants, list[Frames]]:
         spheres = self._spheres
         count = len(self._scene[0].owners) if self._scene else 0
-        padded = max(1, -(-count // 12) * 12)  # few distinct shapes, so few compilations
+        padded = max(1, -(-count // 8) * 8)  # few distinct shapes, so few compilations
         pos, rotation = np.zeros((self.frames, padded, 3)), np.zeros((self.frames, padded, 3, 3))
         core, rounding = np.zeros((padded, 3)), np.zeros(padded)
         clearance = np.full((self.frames, len(spheres.radii), padded), -9.0)
@@ -109,7 +112,8 @@ class Problem:
             features, spheres.links, spheres.offsets, spheres.radii, spheres.can_collide, core, rounding
         )
         per_frame = map(_chunked, (self.targets, self.weights, pos, rotation, clearance))
-        return constants, [Frames(*chunk) for chunk in zip(*per_frame, strict=True)]
+        chunks = [Frames(*chunk) for chunk in zip(*per_frame, strict=True)]
+        return jax.device_put(constants), jax.device_put(chunks)
 
 
 def _chunked(array: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from skillkit.motion.dataset import FPS, load_clips
 from skillkit.motion.prior import features
 from skillkit.motion.prior.actions import foot_contacts
 from skillkit.motion.prior.crops import Crops
-from skillkit.motion.prior.muon import Muon
+from skillkit.muon import Muon
 from skillkit.motion.prior.network import Denoiser
 from skillkit.motion.skeleton import SMPL
 
@@ -50,15 +50,9 @@ def train_prior(
         network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         progress = record["progress"]
     network.to("cuda" if torch.cuda.is_available() else "cpu")
-    hidden = {
-        name: weight
-        for name, weight in network.named_parameters()
-        if name.endswith(("qkv.weight", "mix.weight", "expand.weight", "shrink.weight"))
-        or name == "embed.weight"
-    }
-    muon = Muon(list(hidden.values()))
-    others = [weight for name, weight in network.named_parameters() if name not in hidden]
-    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    hidden = [network.embed.weight]
+    hidden += [w for name, w in network.blocks.named_parameters() if _is_hidden(name)]
+    optimizer = Muon(network.parameters(), hidden, betas=(0.92, 0.98), weight_decay=0.04)
     rng = np.random.default_rng([seed, int(progress["steps"])])
     torch.manual_seed(int(rng.integers(2**62)))
     began, saved, warm_up = time.monotonic() - progress["seconds"], time.monotonic(), 0.0
@@ -69,9 +63,8 @@ def train_prior(
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        adam.param_groups[0]["lr"] = rate
-        adam.step()
-        muon.step(rate)
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
         progress["steps"] += 1
         progress["loss"] += (loss.item() - progress["loss"]) / min(progress["steps"], 100)
         progress["seconds"] = time.monotonic() - began
@@ -82,6 +75,10 @@ def train_prior(
             saved = time.monotonic()
             say("{seconds:.0f} s, {steps:.0f} steps, loss {loss:.4f}".format(**progress))
     return progress
+
+
+def _is_hidden(name: str) -> bool:
+    return name.endswith(".weight") and "modulation" not in name
 
 
 def _batch(crops: Crops, rng: np.random.Generator, rest: Tensor) -> list[Tensor]:

@@ -1,0 +1,1 @@
+"""The command line. Each command calls one public function."""
