@@ -16,7 +16,6 @@ from torch import Tensor, distributed
 from skillkit.config import Training
 from skillkit.learn.environment import Environment, Observation
 from skillkit.learn.policy import Policy
-from skillkit.muon import Muon
 
 
 class _Actor(GaussianMixin, Model):
@@ -86,11 +85,6 @@ class Learner:
         self._agent.enable_training_mode(True)
         self.optimizer: torch.optim.Optimizer = self._agent.optimizer
         self.optimizer.param_groups[0]["fused"] = True
-        import os
-        if os.environ.get("MUON"):
-            hidden = [linear.weight for net in (policy.actor, policy.critic) for linear in net.linears[:-1]]
-            self.optimizer = self._agent.optimizer = Muon(policy.parameters(), hidden, lr=settings.learning_rate, weight_decay=0.0)
-            self._agent.scheduler = KLAdaptiveLR(self.optimizer, **options.learning_rate_scheduler_kwargs[0])
         self.restart()
 
     def restart(self) -> None:

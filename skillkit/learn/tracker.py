@@ -27,11 +27,12 @@ from skillkit.workers import Worker
 TRACKER = WEIGHTS / "tracker.safetensors"
 TRACKER_CONFIG = SkillConfig(
     train=Training(
-        references=800,
-        validation_references=120,
+        references=480,
+        validation_references=64,
         target=2,
-        validate_every=2_000_000,
-        envs=384,
+        validate_every=4_000_000,
+        envs=256,
+        kl=0.02,
         rollout=16,
         epochs=3,
         learning_rate=5e-4,
@@ -76,7 +77,7 @@ class TrackerCourse:
 
     def _draw(self, seed: list[int]) -> Reference:
         prior, rng = load_prior(self.config.prior), np.random.default_rng(seed)
-        from_prior = rng.random() < 0.35
+        from_prior = rng.random() < 0.45
         for attempt in range(_ATTEMPTS):
             if from_prior:
                 reference = repertoire.dreamed(self._robot, prior, [*seed, attempt + 1])

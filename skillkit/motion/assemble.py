@@ -4,6 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.spatial.transform import Rotation
 
+from skillkit.motion.footsteps import SMALLEST_STEP
 from skillkit.motion.plan import PLAN_FPS, Grip, Plan
 from skillkit.motion.reference import REFERENCE_FPS, Reference
 from skillkit.robots.kinematics import site_frames
@@ -95,19 +96,19 @@ def _close_on(
 def _guided_parts(plan: Plan) -> np.ndarray:
     robot = plan.robot
     guided = np.zeros((plan.frames, len(robot.parts)), bool)
-    for site, track in plan.tracks.items():
-        standing = plan.planted & (site in robot.feet)
-        guided[:, robot.part_index(robot.part_of(robot.sites[site].link))] |= track.exact & ~standing
+    for site in plan.tracks:
+        guided[:, robot.part_index(robot.part_of(robot.sites[site].link))] |= plan.reaching(site)
     return np.roll(guided, 1, axis=1)
 
 
 def _goal_error(plan: Plan, poses: np.ndarray) -> float:
     sites = site_frames(plan.robot, poses)[0]
-    misses = [
-        np.linalg.norm(sites[:, plan.robot.site_index(site)] - track.points, axis=-1)[track.exact]
-        for site, track in plan.tracks.items()
-    ]
-    return float(np.concatenate([[0], *misses]).max())
+    worst = 0.0
+    for site, track in plan.tracks.items():
+        miss = np.linalg.norm(sites[:, plan.robot.site_index(site)] - track.points, axis=-1)
+        counts = plan.reaching(site) | (track.exact & (miss > SMALLEST_STEP))  # not worth a step
+        worst = max(worst, float(miss[counts].max(initial=0)))
+    return worst
 
 
 def _penetration(plan: Plan, poses: np.ndarray, obstacles: Obstacles) -> float:

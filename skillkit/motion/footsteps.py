@@ -7,7 +7,8 @@ import numpy as np
 from skillkit.motion.plan import PLAN_FPS
 
 _STANCE_SPEED, _STANCE_HEIGHT = 0.27, 0.06
-_SMALLEST_STEP, _STEP_HEIGHT, _LOWEST_LEAP = 0.045, 0.05, 0.045
+SMALLEST_STEP, _STEP_HEIGHT, _STEP_FRAMES = 0.045, 0.05, 6
+_LOWEST_LEAP, _SLOWEST_LEAP = 0.045, 0.9
 
 
 @dataclass
@@ -33,7 +34,7 @@ def find_stance(pos: np.ndarray) -> np.ndarray:
     stance |= (pos[:, 2] < 0.035) & (speed < 0.8) & (2 * speed < np.maximum(around[2:], around[:-2]))
     for start, stop in runs(~stance):
         stretch = pos[max(start - 1, 0) : stop + 1]
-        if low[start:stop].all() and np.ptp(stretch[:, :2], axis=0).max() < _SMALLEST_STEP:
+        if low[start:stop].all() and np.ptp(stretch[:, :2], axis=0).max() < SMALLEST_STEP:
             stance[start:stop] = True
     return stance
 
@@ -44,9 +45,35 @@ def keep_one_down(feet: list[FootPath]) -> None:
     speed = np.linalg.norm(np.gradient(pos, axis=1), axis=-1) * PLAN_FPS
     carrier = (speed + 10 * pos[..., 2]).argmin(0)
     for start, stop in runs(~np.any([foot.stance for foot in feet], axis=0)):
-        if pos[:, start:stop, 2].min(0).max() < _LOWEST_LEAP:
+        height, pace = (each[:, start:stop].min(0).max() for each in (pos[..., 2], speed))
+        if height < _LOWEST_LEAP and pace < _SLOWEST_LEAP:
             for index, foot in enumerate(feet):
                 foot.stance[start:stop] = carrier[start:stop] == index
+
+
+def step_between_anchors(
+    path: FootPath, anchors: np.ndarray, anchored: np.ndarray, others: list[FootPath]
+) -> None:
+    """Where a foot slid from one given place to another, make a step of it while the others rest."""
+    span = _STEP_FRAMES + 1
+    resting = np.convolve(np.all([other.stance for other in others], axis=0), np.ones(span + 1))[span:]
+    for start, stop in runs(path.stance):
+        given = start + np.flatnonzero(anchored[start:stop])
+        for before, after in zip(given, given[1:], strict=False):
+            apart = np.abs(anchors[after] - anchors[before]) / [1, 1, 1, 4]
+            if after - before >= span and np.linalg.norm(apart) > SMALLEST_STEP:
+                options = np.arange(before, after - span + 1)
+                moved = np.linalg.norm(path.pos[options + span] - path.pos[options], axis=-1)
+                lifts = 1 + options[(resting[options] + moved - 0.02 * (options - before)).argmax()]
+                path.stance[lifts : lifts + _STEP_FRAMES] = False
+
+
+def overlap_stances(feet: list[FootPath]) -> None:
+    """Keep a foot down one frame longer where another takes over, or the change would be a hop."""
+    stance = np.stack([foot.stance for foot in feet])
+    handover = stance[:, 1:].any(0) & ~(stance[:, 1:] & stance[:, :-1]).any(0)
+    for foot, was_down in zip(feet, stance[:, :-1], strict=True):
+        foot.stance[1:] |= handover & was_down
 
 
 def plant(path: FootPath, anchors: np.ndarray, anchored: np.ndarray) -> FootPath:

@@ -119,6 +119,37 @@ class Guidance:
 
         return self._add(cue)
 
+    def walk_to(self, place: Point, *, by: float, start: float = 0.5, yaw: float = 0.0) -> Self:
+        """Walk at an even pace from where the robot last stood, and `stand` at `place` from `by` on."""
+        goal = as_point(place, "The place to walk to")
+
+        def cue(plan: Plan) -> None:
+            robot, frames = plan.robot, plan.span(start, by)
+            sites, earlier = standing_sites(robot), np.flatnonzero(plan.planted[: frames[0] + 1])
+            origin = sites[0].copy()
+            if len(earlier) and all(foot in plan.tracks for foot in robot.feet):
+                origin[:2] = np.mean([plan.tracks[f].points[earlier[-1], :2] for f in robot.feet], 0)
+            plan.planted[frames[0] + 1 :] = False
+            for foot in plan.tracks.keys() & set(robot.feet):
+                plan.tracks[foot].forget(slice(frames[0] + 1, None))
+            path = np.linspace(origin, [*goal[:2], origin[2]], len(frames)) - [0, 0, 0.01]
+            plan.guide(robot.root, frames[6:-4:4], path[6:-4:4], exact=False)
+
+        return self._add(cue).stand(place, start=by, yaw=yaw)
+
+    def lift(self, foot: str, *, start: float, end: float) -> Self:
+        """Free one foot from an earlier `stand` between these times, to kick or step with it."""
+
+        def cue(plan: Plan) -> None:
+            if foot not in plan.robot.feet:
+                raise unknown("foot", foot, plan.robot.feet)
+            frames = plan.span(start, end)[1:-1]
+            plan.planted[frames] = False
+            if foot in plan.tracks:
+                plan.tracks[foot].forget(frames)
+
+        return self._add(cue)
+
     def suggest(self, site: str, point: Point, *, start: float, end: float | None = None) -> Self:
         """Like `hold`, for the prior alone: IK may move the site, to keep balance for instance."""
         place = as_point(point, f"The point for {site!r}")

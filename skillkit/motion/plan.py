@@ -11,6 +11,7 @@ from skillkit.scene.bodies import Scene
 
 PLAN_FPS = 20
 CLOSING_SECONDS = 0.4
+SETTLING_FRAMES = 10  # the feet stay put at the start, so that the weight can shift first
 
 
 @dataclass
@@ -22,6 +23,9 @@ class Track:
     guided: np.ndarray
     exact: np.ndarray
     oriented: np.ndarray
+
+    def forget(self, frames: np.ndarray | slice) -> None:
+        self.guided[frames] = self.exact[frames] = self.oriented[frames] = False
 
 
 @dataclass
@@ -95,6 +99,11 @@ class Plan:
         track.points[frames], track.guided[frames], track.exact[frames] = points, True, exact
         if rotations is not None:
             track.rotations[frames], track.oriented[frames] = rotations, True
+
+    def reaching(self, site: str) -> np.ndarray:
+        """The frames in which a site has an exact target, other than a foothold on the floor."""
+        track = self.tracks[site]
+        return track.exact & ~((track.points[:, 2] < 0.01) & (site in self.robot.feet))
 
     def seated(self, poses: np.ndarray) -> np.ndarray:
         """The frames in which the robot is low, with something there that its trunk may rest on."""

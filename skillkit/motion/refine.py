@@ -1,13 +1,13 @@
 """Solving a draft into a motion the robot can follow: steps, balance, guidance and clearance."""
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, maximum_filter1d
 from scipy.spatial.transform import Rotation
 
 from skillkit.motion.balance import balanced_path
-from skillkit.motion.footsteps import FootPath, keep_one_down, plant, runs
+from skillkit.motion.footsteps import FootPath, keep_one_down, overlap_stances, plant, step_between_anchors
 from skillkit.motion.ik.problem import Problem, oriented_sites, to_configurations, to_poses
-from skillkit.motion.plan import PLAN_FPS, Plan, ease
+from skillkit.motion.plan import PLAN_FPS, SETTLING_FRAMES, Plan
 from skillkit.motion.retarget import Draft
 from skillkit.robots.kinematics import centre_of_mass, site_frames, standing_pose
 from skillkit.robots.spheres import spheres_of
@@ -15,7 +15,6 @@ from skillkit.scene.distances import Obstacles
 
 _EXACT = 200.0
 _FADE_FRAMES = 0.7 * PLAN_FPS
-_STILL_FRAMES = 3
 
 
 def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -23,9 +22,11 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     problem, guess, loose_feet = draft
     robot = problem.robot
     keep_one_down(loose_feet)
-    feet = [
-        _steps(plan, foot, path, start) for foot, path in zip(robot.feet, loose_feet, strict=True)
-    ]
+    anchors = [_anchor(plan, *pair, start) for pair in zip(robot.feet, loose_feet, strict=True)]
+    for path, pinned in zip(loose_feet, anchors, strict=True):
+        step_between_anchors(path, *pinned, [other for other in loose_feet if other is not path])
+    overlap_stances(loose_feet)
+    feet = [plant(path, *pinned) for path, pinned in zip(loose_feet, anchors, strict=True)]
     for name, foot in zip(robot.feet, feet, strict=True):
         stance = foot.stance[:, None]
         axes = Rotation.from_euler("ZY", np.column_stack([foot.yaw, foot.pitch])).as_matrix()
@@ -42,55 +43,47 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
 
     poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
     soles = np.stack([foot.pos for foot in feet], 1)
-    com = balanced_path(centre_of_mass(robot, poses), soles, stance)
-    leaning = plan.seated(poses)
-    flying = ~stance.any(1)
-    problem.aim("com", com, np.column_stack([50.0 * ~leaning] * 2 + [60.0 * flying]))
+    present, flying = centre_of_mass(robot, poses), ~stance.any(1)
+    com = balanced_path(present, soles, stance, pinned=start is not None)
+    weights = [80.0 * ~plan.seated(poses)] * 2 + [60.0 * maximum_filter1d(flying, 13)]
+    problem.aim("com", com, np.column_stack(weights))
+    for name, foot in zip(robot.feet, feet, strict=True):  # in flight the feet rise with the body
+        rise = np.maximum(com - present, 0) * [0, 0, 1]
+        problem.prefer(name, foot.pos + rise, 31.0 * flying[:, None])
     _follow_tracks(problem, plan, site_frames(robot, poses)[0])
     _avoid_scene(problem, plan)
     solved = problem.solve(rough, iterations=9 if plan.tracks else 3)
     return to_poses(solved), stance
 
 
-def _steps(plan: Plan, foot: str, path: FootPath, start: np.ndarray | None) -> FootPath:
+def _anchor(
+    plan: Plan, foot: str, path: FootPath, start: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Make the path's stance agree with the plan. Returns the places it gives, and their frames."""
     anchors, anchored = np.zeros((plan.frames, 4)), np.zeros(plan.frames, bool)
-    stance = path.stance | plan.planted
+    stance = path.stance = path.stance | plan.planted
 
     def anchor(frames: np.ndarray, points: np.ndarray, rotations: np.ndarray) -> None:
         yaw = np.arctan2(rotations[..., 1, 0], rotations[..., 0, 0])
         anchors[frames], anchored[frames], stance[frames] = np.column_stack([points, yaw]), True, True
 
     if track := plan.tracks.get(foot):
-        on_floor = track.exact & (track.points[:, 2] < 0.01)
+        on_floor = track.exact & ~plan.reaching(foot)
         stance &= ~track.exact
         anchor(np.flatnonzero(on_floor), track.points[on_floor], track.rotations[on_floor])
     if start is not None:
         sites, rotations = site_frames(plan.robot.body, start[None])
         index = plan.robot.site_index(foot)
-        anchor(np.arange(2 * _STILL_FRAMES), sites[:, index], rotations[:, index])
-    _lift_between_anchors(path, stance, anchors, anchored)
-    return plant(FootPath(path.pos, path.yaw, path.pitch, stance), anchors, anchored)
-
-
-def _lift_between_anchors(
-    path: FootPath, stance: np.ndarray, anchors: np.ndarray, anchored: np.ndarray
-) -> None:
-    """Where the prior slid a foot from one given place to another, call its fastest part a step."""
-    for start, stop in runs(stance):
-        given = start + np.flatnonzero(anchored[start:stop])
-        for before, after in zip(given, given[1:], strict=False):
-            if after - before > 6 and np.abs(anchors[after] - anchors[before]).max() > 0.02:
-                moved = path.pos[before + 6 : after + 1] - path.pos[before : after - 5]
-                lifts = before + 1 + np.linalg.norm(moved, axis=-1).argmax()
-                stance[lifts : lifts + 5] = False
+        anchor(np.arange(SETTLING_FRAMES), sites[:, index], rotations[:, index])
+    return anchors, anchored
 
 
 def _begin_at(problem: Problem, configuration: np.ndarray) -> None:
-    fade = np.append(np.ones(_STILL_FRAMES), 1 - ease(12))[: problem.frames, None]
-    pull, usual = 400 * fade**4, problem.rest_weights[: len(fade)]
-    share = pull**2 / (pull**2 + usual**2 + 1e-9)
-    problem.rest[: len(fade)] += share * (configuration - problem.rest[: len(fade)])
-    problem.rest_weights[: len(fade)] = np.hypot(pull, usual)
+    pull = np.array([3000, 3000, 20, 8, 4, 2, 1.2, 0.7])[:, None]  # fading over the first frames
+    first = slice(len(pull))
+    weights = np.hypot(pull, problem.rest_weights[first])
+    problem.rest[first] += (pull / weights) ** 2 * (configuration - problem.rest[first])
+    problem.rest_weights[first] = weights
 
 
 def _fade(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +95,7 @@ def _fade(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _follow_tracks(problem: Problem, plan: Plan, sites: np.ndarray) -> None:
     robot = problem.robot
     for site, track in plan.tracks.items():
-        exact = track.exact & ~(track.points[:, 2] < 0.01) if site in robot.feet else track.exact
+        exact = plan.reaching(site)
         if not exact.any():
             continue
         # Nearby frames take a fading share of the correction, so that the path has no kink.

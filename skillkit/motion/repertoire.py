@@ -45,12 +45,13 @@ def _random_action(robot: Robot, rng: np.random.Generator) -> Guidance:
 
 def _random_reach(robot: Robot, rng: np.random.Generator) -> Guidance:
     """Perhaps a few steps, then one or both hands through random points, high or low."""
-    walks, yaw = rng.random() < 0.6, rng.uniform(-0.6, 0.6)
+    walks, yaw = rng.random() < 0.7, rng.uniform(-0.6, 0.6)
     place = np.array([rng.uniform(0.1, 1.1), rng.uniform(-0.6, 0.6), 0]) * walks
-    arrival = (1.5 + np.linalg.norm(place) + rng.uniform(0, 0.5)) * walks
+    arrival = (1.2 + np.linalg.norm(place) * rng.uniform(1.2, 2.2)) * walks
     height = rng.uniform(0.15, 0.7) if rng.random() < 0.4 else rng.uniform(0.7, 1.2)
     words = "walks and stops " * walks + ("bends down squats" if height < 0.6 else "reaches")
-    guidance = Guidance(words, seconds=arrival + 3.5).stand(place, start=arrival, yaw=yaw * walks)
+    guidance = Guidance(words, seconds=arrival + 3.2)
+    guidance = guidance.walk_to(place, by=arrival, yaw=yaw) if walks else guidance.stand()
     turn = turn_about(Z_AXIS, yaw * walks)
     for hand in rng.permutation(list(robot.hands))[: rng.integers(1, 3)]:
         side = standing_sites(robot)[robot.site_index(hand), 1]

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from skillkit.motion.footsteps import FootPath, find_stance
 from skillkit.motion.ik.problem import Problem, to_configurations
-from skillkit.motion.plan import Plan
+from skillkit.motion.plan import SETTLING_FRAMES, Plan
 from skillkit.motion.skeleton import SMPL
 from skillkit.robots.kinematics import site_frames, standing_sites
 from skillkit.robots.model import Robot
@@ -27,6 +27,9 @@ def human_controls(plan: Plan, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray
         targets[track.guided, SMPL[name]] = points[track.guided]
         mask[track.guided, SMPL[name]] = True
     targets[0], mask[0] = rest, True
+    for foot in robot.feet:
+        ankle = SMPL[robot.human.joints[foot][0]]
+        targets[:SETTLING_FRAMES, ankle], mask[:SETTLING_FRAMES, ankle] = rest[ankle], True
     return targets, mask
 
 

@@ -33,7 +33,7 @@ def build_guidance(config: PickConfig, goal: sk.Goal) -> sk.Guidance:
     raised = goal.bottle + sk.up(config.lift + 0.08) - sk.ahead(0.04)
     return (
         sk.Guidance("a person walks to cup, grabs the cup from side and lifts up", seconds=6)
-        .stand(goal.bottle - sk.ahead(0.42) + sk.left(0.13), start=grasp - 0.9)
+        .walk_to(goal.bottle - sk.ahead(0.44) + sk.left(0.13), by=grasp - 0.8)
         .grasp("right_hand", "bottle", at=grasp)
         .move("bottle", to=raised, start=grasp + 0.5, end=grasp + 1.5)
     )

@@ -14,7 +14,7 @@ from skillkit.motion.dataset import FPS, load_clips
 from skillkit.motion.prior import features
 from skillkit.motion.prior.actions import foot_contacts
 from skillkit.motion.prior.crops import Crops
-from skillkit.muon import Muon
+from skillkit.motion.prior.muon import Muon
 from skillkit.motion.prior.network import Denoiser
 from skillkit.motion.skeleton import SMPL
 

@@ -1,0 +1,37 @@
+"""Punch a target."""
+
+from torch import Tensor
+
+import skillkit as sk
+
+
+class PunchConfig(sk.SkillConfig):
+    """Step up to a 10 cm target and punch it with the right fist."""
+
+    target: sk.Region = sk.Region(x=(0.9, 1.2), y=(-0.15, 0.0), z=(0.8, 1.2))
+    """The target's centre."""
+    speed: float = 1.5
+    """Metres a second that the fist must strike at."""
+
+
+skill = sk.Skill(PunchConfig, api=1)
+
+
+@sk.hookimpl
+def build_guidance(config: PunchConfig, goal: sk.Goal) -> sk.Guidance:
+    return (
+        sk.Guidance("a person performs a single boxing punch with his right hand", seconds=4.4)
+        .walk_to(goal.target - sk.ahead(0.42) + sk.left(0.1), by=2.3)
+        .pass_through("right_fist", goal.target - sk.ahead(0.26), at=2.7)
+        .pass_through("right_fist", goal.target, at=3.0, velocity=sk.ahead(config.speed + 0.5))
+    )
+
+
+@sk.hookimpl
+def sparse_reward(config: PunchConfig, state: sk.State) -> Tensor:
+    return state.strikes("right_fist", "target", speed=config.speed)
+
+
+@sk.hookimpl
+def is_success(config: PunchConfig, history: sk.History) -> Tensor:
+    return history.ever(lambda state: sparse_reward(config, state))
