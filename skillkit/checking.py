@@ -111,8 +111,20 @@ def _puppet(rollout: Rollout, *, moving: bool) -> History:
         qpos, qvel = rollout.qpos.clone(), rollout.qvel.clone()
         qpos[:, held] = library.qpos[rows][:, held]
         qvel[:, held_rates] = library.qvel[rows][:, held_rates] * moving
+        if moving:
+            _carry_along(rollout, qpos)
         rollout.simulator.write(envs, qpos, qvel)
     return History(states, library.lengths)
+
+
+def _carry_along(rollout: Rollout, qpos: torch.Tensor) -> None:
+    """Putting a hand back on its reference must not slide it along what it grips."""
+    state, hands = rollout.state, rollout.world.robot.moving_hands
+    for name, (address, _) in rollout.world.addresses.items():
+        for column, hand in enumerate(hands if state.scene[name].free else ()):
+            gripped = state.touching(hand, name) & (state.reference.closure[:, column] > 0.5)
+            sag = state.reference.site_pos[:, state.robot.site_index(hand)] - state[hand].pos
+            qpos[:, address : address + 3] += sag * gripped[:, None] / len(hands)
 
 
 def _unsettled(still: History) -> Iterator[str]:

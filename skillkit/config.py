@@ -122,7 +122,7 @@ def override(config: Config, overrides: Overrides | None) -> Config:
 
 
 def read_overrides(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
-    """The settings of a TOML file, then of `key=value` pairs whose values are TOML or plain text."""
+    """The settings of a TOML file, then of `key=value` pairs with TOML or plain values."""
     overrides: dict[str, Any] = {}
     if file:
         try:

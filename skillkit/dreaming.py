@@ -32,7 +32,7 @@ def dream(
     extensions: Sequence[Origin] = (),
     report: Report | None = None,
 ) -> dict[str, Any]:
-    """Dream the first `n` goals that `train` would. `out` gets the references and a contact sheet."""
+    """Dream the first `n` goals that `train` would. `out` gets them and a contact sheet."""
     began, loaded = time.time(), LoadedSkill(skill, settings, extensions)
     require_within("n", n, 1, MAX_GOALS)
     require_within("seed", seed)
@@ -75,7 +75,9 @@ def dream_in_worker(
         reasons = [draw.reasons for draw in each.draws]
         rows.append({"index": each.index, "reasons": reasons, **measure(reference, loaded.robot)})
         if out and each.episode:
-            reference.save(Path(out) / f"reference_{each.index:05}.safetensors", goal=each.goal.plain())
+            reference.save(
+                Path(out) / f"reference_{each.index:05}.safetensors", goal=each.goal.plain()
+            )
         worker.report({"stage": "Dreaming", "advance": 1, "total": n})
     return rows
 

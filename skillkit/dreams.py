@@ -57,7 +57,7 @@ def dream_goal(
     given: Mapping[str, Any] | None = None,
     start: np.ndarray | None = None,
 ) -> Dream:
-    """The `index`th goal of a stream, with any `given` fields replaced, and the motions drawn for it."""
+    """The `index`th goal of a stream, with any `given` fields replaced, and its motions."""
     config, stream = skill.config, [seed, int(purpose), index]
     goal = Goal({**Goal.sample(config, np.random.default_rng([*stream, 0, 1])), **(given or {})})
     scene = skill.hook.synthesize_scene(config=config, goal=goal)
@@ -72,7 +72,9 @@ def dream_goal(
     return Dream(index, goal, scene, draws)
 
 
-def _plans(skill: LoadedSkill, asked: dict[str, Any], rng: np.random.Generator) -> tuple[Plan, Plan]:
+def _plans(
+    skill: LoadedSkill, asked: dict[str, Any], rng: np.random.Generator
+) -> tuple[Plan, Plan]:
     guidance = skill.hook.build_guidance(**asked, rng=rng)
     edits = skill.hook.optimize_base_trajectory(**asked)
     hook = "build_guidance"

@@ -38,7 +38,7 @@ def evaluate(
     rollouts: Path | None = None,
     report: Report | None = None,
 ) -> dict[str, Any]:
-    """Play `episodes` fresh goals. `csv_file` gets a row for each, and `rollouts` an NPZ for each."""
+    """Play `episodes` fresh goals. `csv_file` gets a row for each, and `rollouts` an NPZ."""
     began = time.time()
     require_within("episodes", episodes, 1, MAX_EPISODES)
     require_within("seed", seed)
@@ -60,14 +60,23 @@ def evaluate(
         "episodes": episodes,
         "failures": dict(failures.most_common()),
         "failed_episodes": [row["episode"] for row in rows if row["outcome"] != judging.SUCCESS],
-        **{m: float(np.mean([row[m] for row in played])) if played else None for m in MOTION_MEASURES},
+        **{
+            m: float(np.mean([row[m] for row in played])) if played else None
+            for m in MOTION_MEASURES
+        },
         "seconds": time.time() - began,
         "notes": trained.notes,
     }
 
 
 def evaluate_in_worker(
-    worker: Worker, file: str, skill: dict[str, Any], sim: str, episodes: int, seed: int, rollouts: str | None
+    worker: Worker,
+    file: str,
+    skill: dict[str, Any],
+    sim: str,
+    episodes: int,
+    seed: int,
+    rollouts: str | None,
 ) -> list[dict[str, Any]]:
     trained = Trained.load(Path(file), skill["settings"], skill["origin"], skill["extensions"])
     rows, playable = {}, []

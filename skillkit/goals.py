@@ -71,7 +71,7 @@ class Region(BaseModel):
 
 
 class Goal(Mapping[str, Any]):
-    """One draw of every `Region` (a point) and `GoalRange` (a number) in a skill's config, by name."""
+    """One draw of each `Region` (a point) and `GoalRange` (a number) in a config, by name."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = dict(values)

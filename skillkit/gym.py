@@ -49,7 +49,9 @@ class SkillEnv(VectorEnv):
         return observation.actor.cpu().numpy(), {"critic_obs": observation.critic.cpu().numpy()}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        batch = torch.as_tensor(actions, dtype=torch.float32, device=self._environment.rollout.device)
+        batch = torch.as_tensor(
+            actions, dtype=torch.float32, device=self._environment.rollout.device
+        )
         if batch.shape != self.action_space.shape or not batch.isfinite().all():
             raise ValueError(f"Actions must be finite and of shape {self.action_space.shape}.")
         step = self._environment.step(batch.detach(), always_final=True)

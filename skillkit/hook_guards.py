@@ -73,7 +73,7 @@ def _guarded(plugin: Plugin, hook: str, function: Callable[..., Any]) -> Callabl
 
 
 def _check_result(hook: str, result: Any, arguments: dict[str, Any]) -> None:
-    """pluggy takes None for "no answer", so a forgotten `return` would silently pick the default."""
+    """pluggy takes None for "no answer", so a forgotten `return` would pick the default."""
 
     def require(holds: bool, expected: str, found: Any = result) -> None:
         if not holds:

@@ -69,14 +69,17 @@ def play_one(trained: Trained, goal: GivenGoal | None, episode: int, seed: int, 
 def _by_name(goal: GivenGoal | None, example: Goal) -> dict[str, Any]:
     """A value with no name goes to the goal's only field of that shape."""
     named = {}
-    for name, given in (goal if isinstance(goal, Mapping) else {} if goal is None else {"": goal}).items():
+    for name, given in (
+        goal if isinstance(goal, Mapping) else {} if goal is None else {"": goal}
+    ).items():
         value = np.squeeze(np.array(given, float))
         if name and name not in example:
             raise unknown("goal field", name, example)
         fitting = [k for k in example if np.shape(example[k]) == value.shape and name in ("", k)]
         if len(fitting) != 1 or not np.isfinite(value).all():
             raise SkillkitError(
-                f"{given} is not a goal of this skill. Give finite NAME=X,Y,Z or NAME=NUMBER, as in {example}."
+                f"{given} is not a goal of this skill. "
+                f"Give finite NAME=X,Y,Z or NAME=NUMBER, as in {example}."
             )
         named[fitting[0]] = value if value.ndim else float(value)
     return named

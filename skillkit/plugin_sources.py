@@ -46,7 +46,7 @@ def load_plugin(kind: str, origin: str | Path) -> Plugin:
 
 
 def require_consent(origin: str, kind: str, option: str) -> str:
-    """A run or policy may only bring in code that is installed, or that the user has named before."""
+    """A run may only bring in code that is installed, or that the user has named before."""
     if origin in installed(kind) or _consent_file(origin).exists():
         return origin
     raise SkillkitError(

@@ -60,13 +60,15 @@ class Run:
                 require_unused(self.folder)
             lock.acquire()
         except filelock.Timeout as error:
-            raise SkillkitError(f"Another training is using {self.folder}. Choose another --out.") from error
+            raise SkillkitError(
+                f"Another training is using {self.folder}. Choose another --out."
+            ) from error
         except OSError as error:
             raise SkillkitError(f"Cannot use {self.folder} for a run: {error.strerror}.") from error
         try:
             if not resume and self.record_file.exists():
                 raise SkillkitError(
-                    f"{self.folder} holds a run. Pass --resume to continue it, or choose another --out."
+                    f"{self.folder} holds a run. Continue it with --resume, or change --out."
                 )
             yield
         finally:

@@ -18,14 +18,18 @@ def new_skill(name: str, *, like: str | Path | None = None, parent: Path = Path(
     """Write `parent/name` from the template, or from the source of the skill `like`."""
     folder, package = Path(parent) / name, f"skillkit_{name}"
     if not re.fullmatch(r"[a-z]([a-z0-9_]{0,60}[a-z0-9])?", name) or keyword.iskeyword(name):
-        raise SkillkitError(f"{name!r} cannot name a skill. Use a lower-case identifier, like door_open.")
+        raise SkillkitError(
+            f"{name!r} cannot name a skill. Use a lower-case identifier, like door_open."
+        )
     if folder.exists() or folder.is_symlink():
         raise SkillkitError(f"{folder} exists already. Choose another name or --dir.")
     if name in installed("skill"):
         raise SkillkitError(f"A skill named {name!r} is installed. Choose another name.")
     for module in (name, package):
         if module in sys.stdlib_module_names or ((spec := find_spec(module)) and spec.origin):
-            raise SkillkitError(f"{name!r} would shadow the Python module {module}. Choose another name.")
+            raise SkillkitError(
+                f"{name!r} would shadow the Python module {module}. Choose another name."
+            )
     words = {"name": name, "dashed": name.replace("_", "-")}
     words["config"] = name.title().replace("_", "") + "Config"
 
@@ -50,9 +54,16 @@ def _copied(like: str | Path, config: str) -> dict[str, bytes]:
     main, files = skill.plugin.file, {}
     if main.stem == "__init__":
         found = (p for p in main.parent.rglob("*") if p.is_file() and p != skill.shipped_policy)
-        files = {p.relative_to(main.parent).as_posix(): p.read_bytes() for p in found if p.suffix != ".pyc"}
+        files = {
+            p.relative_to(main.parent).as_posix(): p.read_bytes()
+            for p in found
+            if p.suffix != ".pyc"
+        }
     files["__init__.py"] = main.read_bytes()
     if type(skill.config).__module__ == "skillkit.config":
         return files
     old = re.compile(rf"\b{type(skill.config).__name__}\b".encode())
-    return {p: old.sub(config.encode(), text) if p.endswith(".py") else text for p, text in files.items()}
+    return {
+        p: old.sub(config.encode(), text) if p.endswith(".py") else text
+        for p, text in files.items()
+    }

@@ -23,7 +23,10 @@ class SkillCourse:
     def episodes(self, run: Run, worker: Worker) -> tuple[list[Episode], list[Episode | None]]:
         """Each worker dreams its share into the run folder, then reads them all."""
         settings, seed = self.config.train, run.record["seed"]
-        counts = {Purpose.TRAIN: settings.references, Purpose.VALIDATION: settings.validation_references}
+        counts = {
+            Purpose.TRAIN: settings.references,
+            Purpose.VALIDATION: settings.validation_references,
+        }
         files = {
             purpose: [run.reference_file(purpose.name.lower(), index) for index in range(count)]
             for purpose, count in counts.items()
@@ -32,15 +35,21 @@ class SkillCourse:
         worker.gather(None)
         total = sum(map(len, missing.values()))
         for purpose, indices in missing.items():
-            for dream in dream_goals(self.task, seed, purpose, indices[worker.rank :: worker.count]):
+            for dream in dream_goals(
+                self.task, seed, purpose, indices[worker.rank :: worker.count]
+            ):
                 last = dream.draws[-1]
                 notes = {"goal": dream.goal.plain(), "rejected": last.reasons}
                 last.reference.save(files[purpose][dream.index], **notes)
                 worker.report({"stage": "Dreaming", "advance": 1, "total": total})
         worker.gather(None)
-        training, validation = ([self._stored(*Reference.load_with_notes(p)) for p in paths] for paths in files.values())
+        training, validation = (
+            [self._stored(*Reference.load_with_notes(p)) for p in paths] for paths in files.values()
+        )
         if not any(training):
-            raise SkillkitError("Every reference was rejected. `skillkit dream` says by which filter.")
+            raise SkillkitError(
+                "Every reference was rejected. `skillkit dream` says by which filter."
+            )
         return [episode for episode in training if episode], validation
 
     def world(self, episode: Episode) -> World:
@@ -53,4 +62,6 @@ class SkillCourse:
         if notes["rejected"]:
             return None
         goal = Goal({name: np.array(v) if np.ndim(v) else v for name, v in notes["goal"].items()})
-        return Episode(reference, self.task.hook.synthesize_scene(config=self.config, goal=goal), goal)
+        return Episode(
+            reference, self.task.hook.synthesize_scene(config=self.config, goal=goal), goal
+        )

@@ -106,11 +106,17 @@ class State(Frame):
         if name not in self.robot.sites:
             raise unknown("site or object", name, [*self.robot.sites, *self.scene.names])
         index = self.robot.site_index(name)
-        columns = self.site_pos, self.site_rot, self.site_vel, self.site_start, self.site_pos[..., 0] * 0
+        columns = (
+            self.site_pos,
+            self.site_rot,
+            self.site_vel,
+            self.site_start,
+            self.site_pos[..., 0] * 0,
+        )
         return Thing(*(column[:, index] for column in columns))
 
     def force(self, toucher: str, thing: str) -> Tensor:
-        """Newtons between a hand, a foot, the "body" or an object, and an object or the "floor"."""
+        """Newtons between a hand, foot, "body" or object, and an object or the "floor"."""
         touchers, things = [*self.robot.parts, *self.scene.names], ["floor", *self.scene.names]
         if toucher not in touchers:
             raise unknown("part or object", toucher, touchers)

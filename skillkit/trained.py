@@ -58,8 +58,12 @@ class Trained:
         about = policy.about
         if about["skill"] is None:
             raise SkillkitError(f"{run} is a general tracker. Start a skill from it with --init.")
-        origin = skill or (run if _is_skill(run) else require_consent(about["skill"], "skill", "--skill"))
-        extensions = extensions or [require_consent(e, "extension", "--with") for e in about["with"]]
+        origin = skill or (
+            run if _is_skill(run) else require_consent(about["skill"], "skill", "--skill")
+        )
+        extensions = extensions or [
+            require_consent(e, "extension", "--with") for e in about["with"]
+        ]
         loaded = LoadedSkill(origin, about["config"], extensions)
         loaded.config = override(loaded.config, settings)
         return cls(file, policy, loaded)
@@ -68,11 +72,15 @@ class Trained:
     def notes(self) -> list[str]:
         if self.policy.about["source"] == self.skill.source_digest:
             return []
-        return [f"The source of {self.skill.name!r} differs from what this policy was trained with."]
+        return [
+            f"The source of {self.skill.name!r} differs from what this policy was trained with."
+        ]
 
     def environment(self, episodes: Sequence[Episode], engine: str) -> Environment:
         """The batch's size is fixed, so that Genesis compiles once and episodes replay alike."""
-        environment = build_environment(SkillCourse(self.skill), episodes, engine, default_envs(engine))
+        environment = build_environment(
+            SkillCourse(self.skill), episodes, engine, default_envs(engine)
+        )
         self.policy.require_layout(environment.actor_layout, environment.rollout.action_names)
         self.policy.to(environment.rollout.device)
         return environment

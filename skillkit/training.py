@@ -11,6 +11,7 @@ import torch
 from skillkit import storage
 from skillkit.config import Overrides, SkillConfig, override, require_within
 from skillkit.errors import SkillkitError
+from skillkit.learn import rewards
 from skillkit.learn.checkpoint import Checkpoint
 from skillkit.learn.policy import Policy
 from skillkit.learn.tracker import TRACKER, TRACKER_CONFIG, TrackerCourse
@@ -56,14 +57,23 @@ def train(
     loaded = LoadedSkill(skill, extensions=extensions)
     run = Run(Path(out) if out else numbered_folder(RUNS, loaded.name, latest=resume))
     if bool(init) + from_scratch + resume > 1:
-        raise SkillkitError("--init, --from-scratch and --resume each say where to start. Give one.")
+        raise SkillkitError(
+            "--init, --from-scratch and --resume each say where to start. Give one."
+        )
     start = None if from_scratch or resume else str(policy_file(init) if init else TRACKER)
     record = {"skill": loaded.plugin.origin, "with": loaded.arguments()["extensions"]}
     record |= {"source": loaded.source_digest, "init": start, "seed": seed, "sim": sim}
-    if start and Policy.load(Path(start)).about["robot"] != override(loaded.config, settings).robot:
-        raise SkillkitError(f"{start} is a policy for another robot. Pass --from-scratch or --init.")
+    chosen = override(loaded.config, settings)
+    if not loaded.hook.extra_rewards.get_hookimpls():  # else its names show only once it runs
+        rewards.require_known(chosen.rewards)
+    if start and Policy.load(Path(start)).about["robot"] != chosen.robot:
+        raise SkillkitError(
+            f"{start} is a policy for another robot. Pass --from-scratch or --init."
+        )
     if from_scratch:  # a blank policy has more to explore than a tracker
-        loaded.config = override(loaded.config, {"train.exploration": 0.6, "train.learning_rate": 5e-4})
+        loaded.config = override(
+            loaded.config, {"train.exploration": 0.6, "train.learning_rate": 5e-4}
+        )
     sources = {
         f"{plugin.name}/{name}": content
         for plugin in (loaded.plugin, *loaded.extensions)
@@ -124,7 +134,11 @@ def _train(
 
 
 def _resumed(
-    run: Run, earlier: dict[str, Any], record: dict[str, Any], config: SkillConfig, settings: Overrides | None
+    run: Run,
+    earlier: dict[str, Any],
+    record: dict[str, Any],
+    config: SkillConfig,
+    settings: Overrides | None,
 ) -> SkillConfig:
     """The run's own config, once it is sure that its stored references will still fit."""
     for name in ("skill", "with", "seed"):

@@ -31,7 +31,9 @@ def view_dreams(
     loaded, takes = LoadedSkill(skill, settings, extensions), []
     for index in range(min(n, _MOST_GOALS)):
         dream = dream_goal(loaded, seed, Purpose.TRAIN, index)
-        for number, (draw, film) in enumerate(zip(dream.draws, films_of(loaded, dream), strict=True)):
+        for number, (draw, film) in enumerate(
+            zip(dream.draws, films_of(loaded, dream), strict=True)
+        ):
             verdict = "rejected" if draw.reasons else "kept"
             takes.append(Take(f"goal {index}, draw {number + 1}: {verdict}", film, draw.plan))
     return Page(takes, port)

@@ -65,7 +65,9 @@ def workers_for(items: int) -> int:
     return max(1, min(available_cores(), items // 4))
 
 
-def run_workers(function: str, arguments: dict[str, Any], count: int, report: Report | None) -> list[Any]:
+def run_workers(
+    function: str, arguments: dict[str, Any], count: int, report: Report | None
+) -> list[Any]:
     """Call `module:function(worker, **arguments)` in `count` processes; return each result."""
     environment = _KEEP_MEMORY | dict.fromkeys(_ONE_THREAD, "1") | dict(os.environ)
     environment["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
@@ -87,7 +89,9 @@ def run_workers(function: str, arguments: dict[str, Any], count: int, report: Re
                 )
                 processes.append(process)
                 print(json.dumps(job | {"rank": rank}), file=process.stdin, flush=True)
-                threading.Thread(target=_relay, args=(rank, process.stdout, messages), daemon=True).start()
+                threading.Thread(
+                    target=_relay, args=(rank, process.stdout, messages), daemon=True
+                ).start()
             while len(results) < count:
                 rank, message = messages.get()
                 if "result" in message:
@@ -113,7 +117,9 @@ def _relay(rank: int, lines: IO[str], messages: queue.Queue[tuple[int, dict[str,
     messages.put((rank, {}))
 
 
-def _failure(rank: int, message: dict[str, Any], processes: list[subprocess.Popen[str]]) -> Exception:
+def _failure(
+    rank: int, message: dict[str, Any], processes: list[subprocess.Popen[str]]
+) -> Exception:
     if "mistake" in message:
         return SkillkitError(message["mistake"])
     if not message:
@@ -159,4 +165,6 @@ def _join(rank: int, count: int, folder: Path) -> None:
 
     store = distributed.FileStore(str(folder / "rendezvous"), count)
     patience = timedelta(hours=6)  # a peer may be dreaming or compiling; the parent sees deaths
-    distributed.init_process_group("gloo", store=store, rank=rank, world_size=count, timeout=patience)
+    distributed.init_process_group(
+        "gloo", store=store, rank=rank, world_size=count, timeout=patience
+    )

@@ -65,7 +65,7 @@ def check(as_json: bool, **arguments: Any) -> None:
 @click.argument("skill")
 @click.option("-n", default=16, show_default=True, help="How many goals.")
 @options.seed
-@click.option("--out", type=PATH, help="For references and a contact sheet.  [default: dreams/SKILL]")
+@click.option("--out", type=PATH, help="The folder to write.  [default: dreams/SKILL]")
 @click.option("--view", is_flag=True, help="Then show the motions in the browser.")
 @options.port
 @options.settings
@@ -81,7 +81,9 @@ def dream(out: Path | None, view: bool, port: int, as_json: bool, **arguments: A
     answer(
         result,
         as_json,
-        "Kept {kept} of {generated} first draws; {goals_with_reference} goals have a reference.".format(**result),
+        "Kept {kept} of {generated} first draws; {goals_with_reference} goals have one.".format(
+            **result
+        ),
         f"Rejected: {tally(result['rejected'])}." if result["rejected"] else "",
         f"Guided sites miss by at most {result['goal_error_m'] * 100:.1f} cm, "
         f"and stance feet slide {result['foot_slide_mps'] * 100:.1f} cm/s.",

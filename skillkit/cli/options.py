@@ -19,7 +19,9 @@ extensions = click.option(
     "--with", "extensions", multiple=True, metavar="PLUGIN", help="Add an extension's hooks."
 )
 skill_folder = click.option(
-    "--skill", metavar="SKILL", help="Where the run's skill is, if it has moved or is not installed."
+    "--skill",
+    metavar="SKILL",
+    help="Where the run's skill is, if it has moved or is not installed.",
 )
 port = click.option("--port", default=8080, show_default=True, help="Of the page, on localhost.")
 ENGINE = click.Choice(["genesis", "mujoco"], case_sensitive=False)
@@ -47,7 +49,9 @@ def parse_goal(texts: tuple[str, ...]) -> dict[str, list[float]]:
         try:
             goal[name.strip()] = [float(number) for number in numbers.strip(" ()[]").split(",")]
         except ValueError as error:
-            raise SkillkitError(f"--goal needs [NAME=]X,Y,Z or NAME=NUMBER, not {text!r}.") from error
+            raise SkillkitError(
+                f"--goal needs [NAME=]X,Y,Z or NAME=NUMBER, not {text!r}."
+            ) from error
     return goal
 
 

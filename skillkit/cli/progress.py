@@ -36,7 +36,9 @@ def progress(
                 detail, left = _describe_training(event, spent, minutes, samples)
                 bars.update(task.id, total=spent + left, completed=spent)
             bars.update(task.id, detail=detail)
-            if not console.is_terminal and (is_new or time.time() - printed > _SECONDS_BETWEEN_LINES):
+            if not console.is_terminal and (
+                is_new or time.time() - printed > _SECONDS_BETWEEN_LINES
+            ):
                 console.print(f"{stage} {detail}".strip(), soft_wrap=True)
                 printed = time.time()
 
@@ -51,4 +53,7 @@ def _describe_training(
     limits += [(samples - event["samples"]) / speed] if samples and speed else []
     left = max(0, min(limits, default=0))
     success = "not yet validated" if rate is None else f"success {rate:.0%}"
-    return f"{event['samples'] / 1e6:.2f}M samples, {success}, at most {left / 60:.0f} min left", left
+    return (
+        f"{event['samples'] / 1e6:.2f}M samples, {success}, at most {left / 60:.0f} min left",
+        left,
+    )

@@ -36,7 +36,7 @@ def train(as_json: bool, **arguments: Any) -> None:
         result,
         as_json,
         f"{'Learned' if result['learned'] else 'Stopped'} after {result['samples']:,} samples and "
-        f"{result['seconds'] / 60:.1f} minutes, at {result['success_rate']:.1%} validation success.",
+        f"{result['seconds'] / 60:.1f} min, at {result['success_rate']:.1%} validation success.",
         "" if result["learned"] else "Add --resume to train on.",
         f"See it:     skillkit play {run}",
         f"Measure it: skillkit eval {run}",
@@ -59,9 +59,16 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
     with progress() as report:
         result = skillkit.evaluate(**arguments, report=report)
     low, high = result["interval"]
-    lines = [f"Success {result['success_rate']:.1%} of {result['episodes']} episodes (95% interval {low:.1%} to {high:.1%})."]
+    lines = [
+        f"Success {result['success_rate']:.1%} of {result['episodes']} episodes "
+        f"(95% interval {low:.1%} to {high:.1%})."
+    ]
     if result["jerk"] is not None:
-        lines += ["Jerk {jerk:.1f} m/s^3, joint error {mjpe:.3f} rad, body error {mbpe:.3f} m.".format(**result)]
+        lines += [
+            "Jerk {jerk:.1f} m/s^3, joint error {mjpe:.3f} rad, body error {mbpe:.3f} m.".format(
+                **result
+            )
+        ]
     if failed := result["failed_episodes"]:
         lines += [f"Failures: {tally(result['failures'])}."]
         lines += [f"Replay one: `skillkit play` with the same options and --episode {failed[0]}"]
@@ -80,7 +87,9 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
 @options.skill_folder
 @options.extensions
 @options.as_json
-def play(goals: tuple[str, ...], video: Path | None, port: int, as_json: bool, **arguments: Any) -> None:
+def play(
+    goals: tuple[str, ...], video: Path | None, port: int, as_json: bool, **arguments: Any
+) -> None:
     """Play one episode, in the browser or as a video."""
     arguments["goal"] = options.parse_goal(goals)
     if video:

@@ -34,7 +34,9 @@ class Checkpoint:
     def __init__(self, path: Path) -> None:
         self._arrays, self._record = storage.read_arrays(path, "checkpoint")
         self.progress = Progress(**self._record["progress"])
-        self.policy = Policy.from_contents(storage.under_prefix("policy", self._arrays), self._record)
+        self.policy = Policy.from_contents(
+            storage.under_prefix("policy", self._arrays), self._record
+        )
 
     def restore(self, optimizer: torch.optim.Optimizer) -> None:
         state = optimizer.state_dict()

@@ -32,7 +32,11 @@ class Course(Protocol):
 
 
 def build_environment(
-    course: Course, episodes: Sequence[Episode], engine: str, envs: int, trained_on: int | None = None
+    course: Course,
+    episodes: Sequence[Episode],
+    engine: str,
+    envs: int,
+    trained_on: int | None = None,
 ) -> Environment:
     world, config = course.world(episodes[0]), course.config
     relative = config.train.actions == "relative"

@@ -8,7 +8,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from skillkit.errors import SkillkitError, unknown
+from skillkit.errors import SkillkitError
 from skillkit.learn import rewards
 from skillkit.learn.observations import SENSOR_NOISE, Terms, actor_terms, critic_terms
 from skillkit.learn.rollout import Rollout
@@ -52,19 +52,21 @@ class Environment:
         self, rollout: Rollout, clips: int, task: Task | None, weights: Mapping[str, float]
     ) -> None:
         self.rollout, self._task = rollout, task
-        self._terms = rewards.TRACKING | (rewards.WITH_OBJECTS if rollout.world.scene.bodies else {})
+        self._terms = rewards.TRACKING | (
+            rewards.WITH_OBJECTS if rollout.world.scene.bodies else {}
+        )
         self._weights = {term.__name__: weight for term, weight in self._terms.items()}
         self._weights = dict.fromkeys(self._rewards(), 1.0) | self._weights
         if task:
             self._weights["sparse"] = rewards.SPARSE_WEIGHT
-        known = {*self._weights, *(term.__name__ for term in rewards.WITH_OBJECTS)}
-        for name in set(weights) - known:
-            raise unknown("reward term", name, known)
+        rewards.require_known(weights, self._weights)
         self._weights |= weights
         actor, extra = self._observation_terms()
         self.actor_layout: Layout = [(name, term.shape[1]) for name, term in actor.items()]
         self.critic_layout = self.actor_layout + [(name, t.shape[1]) for name, t in extra.items()]
-        noise = [SENSOR_NOISE.get(name, 0.0) for name, size in self.actor_layout for _ in range(size)]
+        noise = [
+            SENSOR_NOISE.get(name, 0.0) for name, size in self.actor_layout for _ in range(size)
+        ]
         self._noise = torch.tensor(noise, device=rollout.device)
         # Episodes start in half-second bins, more often in those that lead up to a failure.
         bins = (rollout.library.lengths[:clips] - 2) // _BIN_STEPS + 1

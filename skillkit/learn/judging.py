@@ -38,7 +38,12 @@ def play(
     chosen = envs % len(clips)
     shape = (3, len(rollout.world.things))
     draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds], np.float32)
-    rollout.start(envs, envs.new_tensor(clips)[chosen], envs * 0, torch.from_numpy(draws).to(envs.device)[chosen])
+    rollout.start(
+        envs,
+        envs.new_tensor(clips)[chosen],
+        envs * 0,
+        torch.from_numpy(draws).to(envs.device)[chosen],
+    )
     lengths = rollout.library.lengths[rollout.clip]
     states, diverged = [rollout.state], envs < 0
     for step in range(1, int(lengths.max())):

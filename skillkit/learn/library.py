@@ -42,7 +42,9 @@ class Library:
             _require_same_topology(world, episodes[0], episode)
         self.lengths = torch.tensor([len(reference) for reference in references], device=device)
         self.firsts = self.lengths.cumsum(0) - self.lengths
-        coordinates = zip(*(_coordinates(world, reference) for reference in references), strict=True)
+        coordinates = zip(
+            *(_coordinates(world, reference) for reference in references), strict=True
+        )
         self.qpos, self.qvel = (tensor(np.concatenate(parts)) for parts in coordinates)
         self.body_joints = torch.tensor(robot.joint_indices(robot.body.joint_names), device=device)
         joint_pos = self.qpos[:, 7 + self.body_joints]
@@ -86,7 +88,9 @@ class Library:
     def frame(self, rows: Tensor) -> ReferenceFrame:
         pieces = self._table.index_select(0, rows).split(self._widths, 1)
         named = zip(self._shapes.items(), pieces, strict=True)
-        return ReferenceFrame(**{name: piece.view(len(rows), *shape) for (name, shape), piece in named})
+        return ReferenceFrame(
+            **{name: piece.view(len(rows), *shape) for (name, shape), piece in named}
+        )
 
 
 def _require_same_topology(world: World, first: Episode, episode: Episode) -> None:
@@ -97,7 +101,9 @@ def _require_same_topology(world: World, first: Episode, episode: Episode) -> No
         )
     ours, theirs = first.reference, episode.reference
     if theirs.hand_poses != ours.hand_poses or set(theirs.events) != set(ours.events):
-        raise SkillkitError("The skill's guidance must use the same hands and events for every goal.")
+        raise SkillkitError(
+            "The skill's guidance must use the same hands and events for every goal."
+        )
 
 
 def _coordinates(world: World, reference: Reference) -> tuple[np.ndarray, np.ndarray]:
@@ -113,6 +119,8 @@ def _coordinates(world: World, reference: Reference) -> tuple[np.ndarray, np.nda
         if pose.shape[1] >= 7:
             turned = Rotation.from_quat(pose[:, 3:7], scalar_first=True)
             steps = np.pad((turned[:-1].inv() * turned[1:]).as_rotvec(), [(1, 1), (0, 0)], "edge")
-            rate = np.hstack([rate[:, :3], (steps[1:] + steps[:-1]) * REFERENCE_FPS / 2, rate[:, 7:]])
+            rate = np.hstack(
+                [rate[:, :3], (steps[1:] + steps[:-1]) * REFERENCE_FPS / 2, rate[:, 7:]]
+            )
         velocities.append(rate)
     return np.hstack(moving), np.hstack(velocities)

@@ -32,7 +32,9 @@ class Playback:
             for name in ("pose", "action", "body_pos", "body_rot", "joint_pos")
         }
         self._series["reference_joint_pos"] = history.series(lambda s: s.reference.joint_pos).cpu()
-        self._series["site_error"] = history.series(lambda s: s.site_pos - s.reference.site_pos).cpu()
+        self._series["site_error"] = history.series(
+            lambda s: s.site_pos - s.reference.site_pos
+        ).cpu()
 
     def _of(self, name: str, env: int) -> torch.Tensor:
         return self._series[name][: self._lengths[env], env]

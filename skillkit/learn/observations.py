@@ -83,7 +83,9 @@ def _hands(state: State) -> Terms:
         return {}
     commanded = state.action[:, state.joint_pos.shape[1] :]
     hands = "+".join(state.robot.moving_hands)
-    return {f"fingers_{hands}": torch.cat([state.finger_pos, state.reference.closure, commanded], 1)}
+    return {
+        f"fingers_{hands}": torch.cat([state.finger_pos, state.reference.closure, commanded], 1)
+    }
 
 
 def _objects(state: State) -> Terms:
@@ -92,14 +94,26 @@ def _objects(state: State) -> Terms:
     for index, body in enumerate(state.scene.bodies):
         if body.mass is None:
             continue
-        grip = state.body_pos[:, index] + state.body_rot[:, index] @ state.body_pos.new_tensor(body.grip)
+        grip = state.body_pos[:, index] + state.body_rot[:, index] @ state.body_pos.new_tensor(
+            body.grip
+        )
         # Near things matter most, so offsets saturate beyond a hand's width.
         offsets = ((grip[:, None] - state.site_pos[:, hands]) * 10).tanh()
         error = ((state.reference.body_pos - state.body_pos)[:, [index]] * 10).tanh()
-        vectors = [offsets, error, state.body_rot[:, [index], :, 2], state.body_vel[:, [index]].tanh()]
+        vectors = [
+            offsets,
+            error,
+            state.body_rot[:, [index], :, 2],
+            state.body_vel[:, [index]].tanh(),
+        ]
         touched = state.contact[:, len(robot.feet) : len(robot.ends), index + 1] > TOUCH_NEWTONS
         behind = (state.reference.travel - state.travel)[:, index]
-        numbers = behind, state.mass[:, index], state.resistance[:, index], state.friction[:, index + 1]
+        numbers = (
+            behind,
+            state.mass[:, index],
+            state.resistance[:, index],
+            state.friction[:, index + 1],
+        )
         pieces = _local(state, torch.cat(vectors, 1)), touched, torch.stack(numbers, 1)
         terms[f"object_{body.name}"] = torch.cat(pieces, 1)
     return terms

@@ -53,7 +53,9 @@ class Network(nn.Module):
         for linear in self.linears:
             nn.init.orthogonal_(linear.weight, 0.01 if linear is self.linears[-1] else 1.4)
             nn.init.zeros_(linear.bias)
-        self.layers = nn.Sequential(*(m for linear in self.linears for m in (nn.SiLU(), linear)))[1:]
+        self.layers = nn.Sequential(*(m for linear in self.linears for m in (nn.SiLU(), linear)))[
+            1:
+        ]
 
     def forward(self, values: Tensor) -> Tensor:
         result: Tensor = self.layers(self.normalise(values))
@@ -122,7 +124,9 @@ class Policy(nn.Module):
         return cls.from_contents(*storage.read_arrays(path, "policy"))
 
     def require_layout(self, actor: Layout, actions: Sequence[str]) -> None:
-        differing = {*actor} ^ {*self.actor.inputs} or {(a, 1) for a in {*actions} ^ {*self.actor.outputs}}
+        differing = {*actor} ^ {*self.actor.inputs} or {
+            (a, 1) for a in {*actions} ^ {*self.actor.outputs}
+        }
         if differing or list(actor) != self.actor.inputs:
             names = ", ".join(sorted({name for name, _ in differing})) or "their order"
             raise SkillkitError(

@@ -49,9 +49,15 @@ class Learner:
             config = skrl.config.torch
             config._is_distributed = True
             config._rank, config._world_size = distributed.get_rank(), distributed.get_world_size()
-        sizes = len(policy.actor.normalise.mean), len(policy.critic.normalise.mean), len(policy.log_std)
+        sizes = (
+            len(policy.actor.normalise.mean),
+            len(policy.critic.normalise.mean),
+            len(policy.log_std),
+        )
         boxes = (gymnasium.spaces.Box(-np.inf, np.inf, (size,)) for size in sizes)
-        spaces: dict[str, Any] = dict(zip(("observation_space", "state_space", "action_space"), boxes, strict=True))
+        spaces: dict[str, Any] = dict(
+            zip(("observation_space", "state_space", "action_space"), boxes, strict=True)
+        )
         spaces["device"] = rollout.device
         options = PPO_CFG(
             rollouts=settings.rollout,
@@ -77,7 +83,9 @@ class Learner:
         options.experiment.write_interval = options.experiment.checkpoint_interval = 0
         self._agent = PPO(
             models={"policy": _Actor(policy, **spaces), "value": _Critic(policy, **spaces)},
-            memory=RandomMemory(memory_size=settings.rollout, num_envs=rollout.envs, device=rollout.device),
+            memory=RandomMemory(
+                memory_size=settings.rollout, num_envs=rollout.envs, device=rollout.device
+            ),
             cfg=options,
             **spaces,
         )

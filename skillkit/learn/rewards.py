@@ -1,10 +1,11 @@
 """Named reward terms: small pure functions of the state, each with its default weight."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
 
+from skillkit.errors import unknown
 from skillkit.rotations import squared_angle
 from skillkit.state import State
 
@@ -72,7 +73,9 @@ def objects(state: State) -> Tensor:
     reference = state.reference
     moved = (state.body_pos - reference.body_pos).square().sum((1, 2))
     tipped = (state.body_rot - reference.body_rot)[..., 2].square().sum((1, 2))
-    return _close(moved + 0.02 * tipped + 0.1 * (state.travel - reference.travel).square().sum(1), 0.05)
+    return _close(
+        moved + 0.02 * tipped + 0.1 * (state.travel - reference.travel).square().sum(1), 0.05
+    )
 
 
 def hand_state(state: State) -> Tensor:
@@ -101,7 +104,10 @@ def stray_force(state: State) -> Tensor:
     """Newtons between the robot and what it has no business touching."""
     robot = state.robot
     stray = [
-        [part not in b.touch and not (b.mass and part in robot.moving_hands) for b in state.scene.bodies]
+        [
+            part not in b.touch and not (b.mass and part in robot.moving_hands)
+            for b in state.scene.bodies
+        ]
         for part in robot.parts
     ]
     forces = state.contact[:, : len(robot.parts), 1:]
@@ -129,3 +135,9 @@ TRACKING: dict[Reward, float] = {
 }
 WITH_OBJECTS: dict[Reward, float] = {objects: 0.25, collision: -0.2, hand_state: -0.01}
 SPARSE_WEIGHT = 0.3
+
+
+def require_known(weights: Iterable[str], added: Iterable[str] = ()) -> None:
+    known = {"sparse", *added, *(term.__name__ for term in TRACKING | WITH_OBJECTS)}
+    for name in set(weights) - known:
+        raise unknown("reward term", name, known)

@@ -44,7 +44,10 @@ class Rollout:
         self._lead = kd / kp  # cancels the damping's drag at the reference's velocity
         fingers = [name for hand in robot.moving_hands for name in robot.hands[hand].joints]
         self._fingers = torch.tensor(robot.joint_indices(fingers), dtype=torch.long, device=device)
-        opened, closing = np.zeros(len(robot.joints)), np.zeros((len(robot.moving_hands), len(robot.joints)))
+        opened, closing = (
+            np.zeros(len(robot.joints)),
+            np.zeros((len(robot.moving_hands), len(robot.joints))),
+        )
         for row, (hand, names) in enumerate(episodes[0].reference.hand_poses.items()):
             first, second = (robot.hands[hand].poses[name] for name in names)
             columns = robot.joint_indices(robot.hands[hand].joints)
@@ -58,7 +61,11 @@ class Rollout:
         self.clip, self.step_index = zeros().long(), zeros().long()
         self.qpos, self.qvel = zeros(library.qpos.shape[1]), zeros(library.qvel.shape[1])
         self._contact = zeros(len(world.touchers), len(world.things))
-        self._mass, self._resistance, self._friction = zeros(bodies), zeros(bodies), zeros(bodies + 1)
+        self._mass, self._resistance, self._friction = (
+            zeros(bodies),
+            zeros(bodies),
+            zeros(bodies + 1),
+        )
         self._action = self._previous_action = zeros(len(self.action_names))
         self._targets, self._late = zeros(len(robot.joints)), zeros(1).bool()
         self.state = self._measure(slice(None), None)
@@ -68,14 +75,16 @@ class Rollout:
         return self.step_index >= self.library.lengths[self.clip] - 1
 
     def rows(self, ahead: Tensor | int = 0) -> Tensor:
-        """Where the library keeps each environment's frame `ahead` steps on; the last frame is held."""
+        """The library's row for each environment's frame `ahead` steps on, or for its last."""
         last = self.library.lengths[self.clip] - 1
         return self.library.firsts[self.clip] + torch.minimum(self.step_index + ahead, last)
 
     def random(self, *shape: int) -> Tensor:
         return torch.rand(*shape, generator=self.generator, device=self.device)
 
-    def start(self, envs: Tensor, clips: Tensor, steps: Tensor, draws: Tensor | None = None) -> None:
+    def start(
+        self, envs: Tensor, clips: Tensor, steps: Tensor, draws: Tensor | None = None
+    ) -> None:
         """Put the robot and every object where the reference has them at `steps`.
 
         `draws` (envs, 3, things), uniform in 0-1, fix the masses, resistances and frictions.
@@ -88,8 +97,12 @@ class Rollout:
         )
         load = None
         if self.disturbances.load:
-            load = (self.random(count, len(robot.hands)) * 2 - 1).clamp(min=0) * self.disturbances.load
-        self.simulator.configure(envs, Setup(library.placement[clips], mass, resistance, friction, load))
+            load = (self.random(count, len(robot.hands)) * 2 - 1).clamp(
+                min=0
+            ) * self.disturbances.load
+        self.simulator.configure(
+            envs, Setup(library.placement[clips], mass, resistance, friction, load)
+        )
         rows = library.firsts[clips] + steps
         qpos, qvel = library.qpos[rows], library.qvel[rows] * (steps > 0)[:, None]
         self.simulator.write(envs, qpos, qvel)

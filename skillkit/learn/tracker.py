@@ -54,14 +54,18 @@ class TrackerCourse:
     def episodes(self, run: Run, worker: Worker) -> tuple[list[Episode], list[Episode | None]]:
         settings, seed = self.config.train, run.record["seed"]
         counts = {"train": settings.references, "validation": settings.validation_references}
-        files = {name: [run.reference_file(name, i) for i in range(n)] for name, n in counts.items()}
+        files = {
+            name: [run.reference_file(name, i) for i in range(n)] for name, n in counts.items()
+        }
         for stream, paths in enumerate(files.values()):
             for index in worker.share(len(paths)):
                 if not paths[index].exists():
                     self._draw([seed, stream, index]).save(paths[index])
                 worker.report({"stage": "Retargeting", "advance": 1, "total": sum(counts.values())})
         worker.gather(None)
-        training, validation = ([Reference.load(path) for path in paths] for paths in files.values())
+        training, validation = (
+            [Reference.load(path) for path in paths] for paths in files.values()
+        )
         training += [mirrored(reference, self._robot) for reference in training]
         return [Episode(r) for r in training], [Episode(r) for r in validation]
 

@@ -35,12 +35,16 @@ class Trainer:
         self._dreamable = len(usable) / len(validation)
         worker.report({"stage": "Building the simulator"})
         envs = self._settings.envs or default_envs(record["sim"])
-        self._environment = build_environment(course, training + usable, record["sim"], envs, len(training))
+        self._environment = build_environment(
+            course, training + usable, record["sim"], envs, len(training)
+        )
         rollout = self._environment.rollout
         rollout.disturbances = self._settings.disturbances
         policy = checkpoint.policy if checkpoint else self._new_policy(record)
         policy.require_layout(self._environment.actor_layout, rollout.action_names)
-        seeds = np.random.SeedSequence([self._seed, worker.rank, self._progress.samples]).generate_state(2)
+        seeds = np.random.SeedSequence(
+            [self._seed, worker.rank, self._progress.samples]
+        ).generate_state(2)
         torch.manual_seed(int(seeds[0]))
         rollout.generator.manual_seed(int(seeds[1]))
         self._learner = Learner(policy.to(rollout.device), self._environment, self._settings)
@@ -77,7 +81,10 @@ class Trainer:
     def _new_policy(self, record: dict[str, Any]) -> Policy:
         environment, config = self._environment, self._course.config
         torch.manual_seed(self._seed)
-        about = {name: record[name] for name in ("skill", "with", "source", "config", "prior", "sim", "seed")}
+        about = {
+            name: record[name]
+            for name in ("skill", "with", "source", "config", "prior", "sim", "seed")
+        }
         layouts = environment.actor_layout, environment.critic_layout
         policy = Policy(*layouts, environment.rollout.action_names, about | {"robot": config.robot})
         if record["init"]:
@@ -141,5 +148,7 @@ class Trainer:
     def _save(self) -> None:
         if self._logs:
             learner = self._learner
-            save_checkpoint(self._run.checkpoint_file, learner.policy, learner.optimizer, self._timed())
+            save_checkpoint(
+                self._run.checkpoint_file, learner.policy, learner.optimizer, self._timed()
+            )
         self._saved = time.time()

@@ -67,7 +67,9 @@ def _pose_fingers(plan: Plan, hand: str, poses: np.ndarray, obstacles: Obstacles
     for grip in (grip for grip in plan.grips if grip.hand == hand):
         frames = plan.span(grip.start, None)
         pose = poses[frames[0]].copy()
-        stops[frames] = _close_on(plan, grip, pose, columns, opened, closed, obstacles.at(frames[0]))
+        stops[frames] = _close_on(
+            plan, grip, pose, columns, opened, closed, obstacles.at(frames[0])
+        )
     poses[:, columns] = opened + np.minimum(closure, stops) * (closed - opened)
 
 
@@ -83,7 +85,9 @@ def _close_on(
     robot, spheres = plan.robot, spheres_of(plan.robot)
     held = obstacles.owners == plan.scene.index(grip.body)
     sphere_links = np.array(robot.link_names)[spheres.links]
-    carries = np.array([np.isin(sphere_links, robot.subtree(robot.link_names[c - 6])) for c in columns])
+    carries = np.array(
+        [np.isin(sphere_links, robot.subtree(robot.link_names[c - 6])) for c in columns]
+    )
     shares, moving = np.zeros(len(columns)), np.ones(len(columns), bool)
     for _ in range(_CLOSING_STEPS):
         pose[columns] = opened + (shares + moving / _CLOSING_STEPS) * (closed - opened)

@@ -23,7 +23,9 @@ def nearest_support(points: np.ndarray, feet: np.ndarray, stance: np.ndarray) ->
     return candidates[np.arange(len(points)), distance.argmin(1)]
 
 
-def balanced_path(com: np.ndarray, feet: np.ndarray, stance: np.ndarray, *, pinned: bool) -> np.ndarray:
+def balanced_path(
+    com: np.ndarray, feet: np.ndarray, stance: np.ndarray, *, pinned: bool
+) -> np.ndarray:
     """The path near `com` whose centre of pressure stays on the soles, and that falls in flight.
 
     Its start does not move if it is `pinned`.
@@ -53,6 +55,10 @@ def balanced_path(com: np.ndarray, feet: np.ndarray, stance: np.ndarray, *, pinn
         support = nearest_support(present, feet, stance)
         off = present - support
         slack = _SOLE_REACH * (stance.sum(1, keepdims=True) == 1)
-        wanted = support + off * np.minimum(1, slack / (np.linalg.norm(off, axis=-1)[:, None] + 1e-9))
-        path[:, :2] = spsolve(system, staying[:, None] * com[:, :2] + weighted @ (wanted * supported[:, None]))
+        wanted = support + off * np.minimum(
+            1, slack / (np.linalg.norm(off, axis=-1)[:, None] + 1e-9)
+        )
+        path[:, :2] = spsolve(
+            system, staying[:, None] * com[:, :2] + weighted @ (wanted * supported[:, None])
+        )
     return path

@@ -24,7 +24,9 @@ def measure(reference: Reference, robot: Robot) -> dict[str, float]:
         "flight": max(flights, default=0) / REFERENCE_FPS,
         "foot_slide": float(slide.mean() * REFERENCE_FPS) if len(slide) else 0.0,
         "limits": float((speeds / robot.per_joint("speed")).max()),
-        "balance": _imbalance(centre_of_mass(robot, reference.poses), feet, stance & ~reference.seated[:, None]),
+        "balance": _imbalance(
+            centre_of_mass(robot, reference.poses), feet, stance & ~reference.seated[:, None]
+        ),
     }
 
 

@@ -31,7 +31,9 @@ def find_stance(pos: np.ndarray) -> np.ndarray:
     stance = low & (speed < _STANCE_SPEED)
     # A running foot touches down too briefly to be seen at rest.
     around = np.pad(speed, 1, mode="edge")
-    stance |= (pos[:, 2] < 0.035) & (speed < 0.8) & (2 * speed < np.maximum(around[2:], around[:-2]))
+    stance |= (
+        (pos[:, 2] < 0.035) & (speed < 0.8) & (2 * speed < np.maximum(around[2:], around[:-2]))
+    )
     for start, stop in runs(~stance):
         stretch = pos[max(start - 1, 0) : stop + 1]
         if low[start:stop].all() and np.ptp(stretch[:, :2], axis=0).max() < SMALLEST_STEP:
@@ -54,9 +56,11 @@ def keep_one_down(feet: list[FootPath]) -> None:
 def step_between_anchors(
     path: FootPath, anchors: np.ndarray, anchored: np.ndarray, others: list[FootPath]
 ) -> None:
-    """Where a foot slid from one given place to another, make a step of it while the others rest."""
+    """Where a foot slid from one given place to another, make it a step while the others rest."""
     span = _STEP_FRAMES + 1
-    resting = np.convolve(np.all([other.stance for other in others], axis=0), np.ones(span + 1))[span:]
+    resting = np.convolve(np.all([other.stance for other in others], axis=0), np.ones(span + 1))[
+        span:
+    ]
     for start, stop in runs(path.stance):
         given = start + np.flatnonzero(anchored[start:stop])
         for before, after in zip(given, given[1:], strict=False):

@@ -92,7 +92,10 @@ def mirrored(reference: Reference, robot: Robot) -> Reference:
     signs = np.append([1, -1, 1, 1, -1, 1, -1], np.where(robot.per_joint("axis")[:, 1], 1, -1))
     ends = np.array([robot.ends.index(swap_sides(end)) for end in robot.ends])
     poses = (reference.poses[:, [*range(7), *order]] * signs).astype(np.float32)
-    stance, guided = reference.stance[:, ends[: len(robot.feet)]], reference.guided[:, [0, *1 + ends]]
+    stance, guided = (
+        reference.stance[:, ends[: len(robot.feet)]],
+        reference.guided[:, [0, *1 + ends]],
+    )
     return replace(reference, poses=poses, stance=stance, guided=guided)
 
 

@@ -65,12 +65,16 @@ class Guidance:
         self, site: str, points: Mapping[float, Point], *, rotation: np.ndarray | None = None
     ) -> Self:
         """Move `site` along straight lines between points, given by their times."""
-        stops = [(time, as_point(points[time], f"The point at {time} s")) for time in sorted(points)]
+        stops = [
+            (time, as_point(points[time], f"The point at {time} s")) for time in sorted(points)
+        ]
 
         def cue(plan: Plan) -> None:
             for (start, origin), (end, to) in zip(stops, stops[1:] or stops, strict=False):
                 frames = plan.span(start, end)
-                plan.guide(site, frames, origin + np.outer(ease(len(frames)), to - origin), rotation)
+                plan.guide(
+                    site, frames, origin + np.outer(ease(len(frames)), to - origin), rotation
+                )
 
         return self._add(cue)
 
@@ -120,7 +124,7 @@ class Guidance:
         return self._add(cue)
 
     def walk_to(self, place: Point, *, by: float, start: float = 0.5, yaw: float = 0.0) -> Self:
-        """Walk at an even pace from where the robot last stood, and `stand` at `place` from `by` on."""
+        """Walk evenly from where the robot last stood, and `stand` at `place` from `by` on."""
         goal = as_point(place, "The place to walk to")
 
         def cue(plan: Plan) -> None:
@@ -128,7 +132,9 @@ class Guidance:
             sites, earlier = standing_sites(robot), np.flatnonzero(plan.planted[: frames[0] + 1])
             origin = sites[0].copy()
             if len(earlier) and all(foot in plan.tracks for foot in robot.feet):
-                origin[:2] = np.mean([plan.tracks[f].points[earlier[-1], :2] for f in robot.feet], 0)
+                origin[:2] = np.mean(
+                    [plan.tracks[f].points[earlier[-1], :2] for f in robot.feet], 0
+                )
             plan.planted[frames[0] + 1 :] = False
             for foot in plan.tracks.keys() & set(robot.feet):
                 plan.tracks[foot].forget(slice(frames[0] + 1, None))

@@ -13,7 +13,7 @@ REFERENCE_FPS = 50
 
 @dataclass(frozen=True)
 class Reference:
-    """Arrays have one row per frame. Poses are position, quaternion (wxyz) and, for the robot, joints."""
+    """Arrays have a row per frame. A pose is a position, a quaternion (wxyz) and any joints."""
 
     joint_names: list[str]
     poses: np.ndarray  # (frames, 7 + joints), fingers included where a hand is used

@@ -5,7 +5,13 @@ from scipy.ndimage import distance_transform_edt, maximum_filter1d
 from scipy.spatial.transform import Rotation
 
 from skillkit.motion.balance import balanced_path
-from skillkit.motion.footsteps import FootPath, keep_one_down, overlap_stances, plant, step_between_anchors
+from skillkit.motion.footsteps import (
+    FootPath,
+    keep_one_down,
+    overlap_stances,
+    plant,
+    step_between_anchors,
+)
 from skillkit.motion.ik.problem import Problem, oriented_sites, to_configurations, to_poses
 from skillkit.motion.plan import PLAN_FPS, SETTLING_FRAMES, Plan
 from skillkit.motion.retarget import Draft
@@ -39,7 +45,7 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
         problem.rest_weights[:, joints] = 12.0
     if start is not None:
         _begin_at(problem, to_configurations(start[None])[0])
-    rough = problem.solve(guess, iterations=5)
+    rough = problem.solve(guess, iterations=4)
 
     poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
     soles = np.stack([foot.pos for foot in feet], 1)
@@ -52,7 +58,7 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
         problem.prefer(name, foot.pos + rise, 31.0 * flying[:, None])
     _follow_tracks(problem, plan, site_frames(robot, poses)[0])
     _avoid_scene(problem, plan)
-    solved = problem.solve(rough, iterations=9 if plan.tracks else 3)
+    solved = problem.solve(rough, iterations=7 if plan.tracks else 3)
     return to_poses(solved), stance
 
 
@@ -65,7 +71,11 @@ def _anchor(
 
     def anchor(frames: np.ndarray, points: np.ndarray, rotations: np.ndarray) -> None:
         yaw = np.arctan2(rotations[..., 1, 0], rotations[..., 0, 0])
-        anchors[frames], anchored[frames], stance[frames] = np.column_stack([points, yaw]), True, True
+        anchors[frames], anchored[frames], stance[frames] = (
+            np.column_stack([points, yaw]),
+            True,
+            True,
+        )
 
     if track := plan.tracks.get(foot):
         on_floor = track.exact & ~plan.reaching(foot)

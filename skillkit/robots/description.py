@@ -50,7 +50,10 @@ def read_robot(path: Path) -> Robot:
             human["chest"],
             _pairs(human["bones"]),
             {
-                name: (side.name(entry["joint"]), side.point(at) if (at := entry.get("offset")) else None)
+                name: (
+                    side.name(entry["joint"]),
+                    side.point(at) if (at := entry.get("offset")) else None,
+                )
                 for name, entry, side in _both(human["joints"])
             },
         ),

@@ -24,7 +24,10 @@ class Spheres:
 
     def on_body(self, robot: Robot, pose: np.ndarray) -> "Spheres":
         """The same spheres on the links of `robot.body`, with the fingers frozen as in `pose`."""
-        frames, centres = link_frames(robot, pose[None]).numpy()[0], self.centres(robot, pose[None])[0]
+        frames, centres = (
+            link_frames(robot, pose[None]).numpy()[0],
+            self.centres(robot, pose[None])[0],
+        )
         names = [
             robot.sites[part].link if part in robot.hands else robot.link_names[link]
             for part, link in zip(self.parts, self.links, strict=True)
@@ -55,5 +58,9 @@ def _fill(collider: Collider) -> list[tuple[np.ndarray, float]]:
         radius = collider.half.min()
         corners = set(product(*[(-reach, reach) for reach in collider.half - radius]))
         return [(collider.start + corner, radius) for corner in sorted(corners)]
-    count = 1 + int(np.ceil(np.linalg.norm(collider.end - collider.start) / (2.6 * collider.radius)))
-    return [(centre, collider.radius) for centre in np.linspace(collider.start, collider.end, count)]
+    count = 1 + int(
+        np.ceil(np.linalg.norm(collider.end - collider.start) / (2.6 * collider.radius))
+    )
+    return [
+        (centre, collider.radius) for centre in np.linspace(collider.start, collider.end, count)
+    ]

@@ -41,7 +41,7 @@ def target(name: str, *, at: Point, radius: float = 0.05) -> Body:
 
 
 def table(name: str, *, top: Point, size: tuple[float, float] = (0.5, 0.8), **options: Any) -> Body:
-    """A table whose surface is centred on `top`. Its legs go through the floor, to fit any height."""
+    """A table whose surface is centred on `top`. Its legs are long enough for any height."""
     x, y = size[0] / 2, size[1] / 2
     corners = product((0.03 - x, x - 0.03), (0.03 - y, y - 0.03))
     legs = [Shape("box", (0.02, 0.02, 0.75), (*corner, -0.79)) for corner in corners]

@@ -98,7 +98,9 @@ def _require_plausible(path: Path, size: float, scale: float) -> None:
 def _convex_pieces(mesh: trimesh.Trimesh) -> list[Shape]:
     hulls = [mesh.convex_hull.vertices]
     if abs(mesh.volume) < 0.97 * mesh.convex_hull.volume:
-        cached = cache_dir("decompositions") / f"{fingerprint(mesh.vertices, mesh.faces)}.safetensors"
+        cached = (
+            cache_dir("decompositions") / f"{fingerprint(mesh.vertices, mesh.faces)}.safetensors"
+        )
         if not cached.exists():
             import coacd
 
@@ -107,7 +109,9 @@ def _convex_pieces(mesh: trimesh.Trimesh) -> list[Shape]:
             pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), 0.06, seed=1, **search)
             arrays = {f"{index:03}": vertices for index, (vertices, _) in enumerate(pieces)}
             storage.write_arrays(cached, "decomposition", arrays, {})
-        hulls = [hull for _, hull in sorted(storage.read_arrays(cached, "decomposition")[0].items())]
+        hulls = [
+            hull for _, hull in sorted(storage.read_arrays(cached, "decomposition")[0].items())
+        ]
     shapes = []
     for hull in hulls:
         to_box, extents = trimesh.bounds.oriented_bounds(hull)
@@ -149,23 +153,29 @@ def _urdf_parts(path: Path, stamp: int) -> dict[str, Part]:
         owner = carrier(link.name)
         pivot = frames[owner][:3, 3] if owner else np.zeros(3)
         if owner and carrier(joints[owner].parent):
-            raise SkillkitError(f"In {path}, {owner!r} moves on a moving link. Fix one of the joints.")
+            raise SkillkitError(
+                f"In {path}, {owner!r} moves on a moving link. Fix one of the joints."
+            )
         joint = _articulation(path, joints[owner], frames[owner]) if owner else None
         _, shapes, _, mass = parts.get(owner, (pivot, [], joint, 0.0))
         frame = trimesh.transformations.translation_matrix(-pivot) @ frames[link.name]
         for element in link.collisions or link.visuals:
             origin = frame if element.origin is None else frame @ element.origin
             shapes += _urdf_shapes(path, element.geometry, origin)
-        parts[owner] = pivot, shapes, joint, mass + (link.inertial and link.inertial.mass or 0.0)
+        parts[owner] = pivot, shapes, joint, mass + ((link.inertial and link.inertial.mass) or 0.0)
     sizes = [2 * max(shape.half) for _, shapes, _, _ in parts.values() for shape in shapes]
     if not sizes or max(sizes) > _PLAUSIBLE_METRES[1]:
-        raise SkillkitError(f"{path} is {max(sizes, default=0):.3g} m across. URDF's unit is metres.")
+        raise SkillkitError(
+            f"{path} is {max(sizes, default=0):.3g} m across. URDF's unit is metres."
+        )
     return parts
 
 
 def _articulation(path: Path, joint: Any, frame: np.ndarray) -> Articulation:
     if joint.type not in ("revolute", "prismatic") or joint.limit is None:
-        raise SkillkitError(f"In {path}, {joint.name!r} must be revolute or prismatic, with limits.")
+        raise SkillkitError(
+            f"In {path}, {joint.name!r} must be revolute or prismatic, with limits."
+        )
     travel = max(joint.limit.upper or 0.0, joint.limit.lower or 0.0, key=abs)
     x, y, z = frame[:3, :3] @ joint.axis * np.sign(travel) / np.linalg.norm(joint.axis)
     return Articulation("hinge" if joint.type == "revolute" else "slide", (x, y, z), abs(travel))

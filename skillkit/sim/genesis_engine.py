@@ -117,7 +117,9 @@ class Engine:
     def _contact_forces(self) -> Tensor:
         contacts = self._solver.collider.get_contacts()
         groups = len(self._world.touchers) + 1
-        first, second = (self._group_of_link[contacts[side].long()] for side in ("link_a", "link_b"))
+        first, second = (
+            self._group_of_link[contacts[side].long()] for side in ("link_a", "link_b")
+        )
         force = contacts["force"] * (contacts["link_a"] >= 0)[..., None]
         net = force.new_zeros(self._envs, groups * groups, 3)
         net.scatter_add_(1, (first * groups + second)[..., None].expand(-1, -1, 3), force)

@@ -41,7 +41,11 @@ class Engine:
         mujoco.set_mju_user_warning(lambda message: None)  # divergence is reported by `step`
 
     def configure(self, envs: Tensor, setup: Setup) -> None:
-        placement, mass, friction = setup.placement.numpy(), setup.mass.numpy(), setup.friction.numpy()
+        placement, mass, friction = (
+            setup.placement.numpy(),
+            setup.mass.numpy(),
+            setup.friction.numpy(),
+        )
         for row, env in enumerate(envs.tolist()):
             model = self._models[env]
             for geoms, value in zip(self._geoms, friction[row], strict=True):

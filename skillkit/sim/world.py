@@ -61,7 +61,9 @@ class World:
         add_element(defaults, "joint", solreflimit=(CONTACT_TIME_CONSTANT, 1))
         assets, world = add_element(root, "asset"), add_element(root, "worldbody")
         floor = add_element(world, "body", name=link_of("floor"))
-        add_element(floor, "geom", name="floor", type="plane", size=(0, 0, 1), contype=_FLOOR, conaffinity=0)
+        add_element(
+            floor, "geom", name="floor", type="plane", size=(0, 0, 1), contype=_FLOOR, conaffinity=0
+        )
         self._add_robot(world, add_element(root, "actuator"))
         for body in self.scene.bodies:
             _add_body(world, assets, body)
@@ -81,8 +83,14 @@ class World:
             add_element(element, "inertial", pos=link.com, mass=link.mass, fullinertia=inertia)
             if joint := link.joint:
                 shared = {"name": joint.name, "axis": joint.axis, "range": joint.limits}
-                add_element(element, "joint", **shared, armature=joint.armature, damping=joint.damping)
-                drive = {"kp": joint.kp, "kv": joint.kd, "forcerange": (-joint.torque, joint.torque)}
+                add_element(
+                    element, "joint", **shared, armature=joint.armature, damping=joint.damping
+                )
+                drive = {
+                    "kp": joint.kp,
+                    "kv": joint.kd,
+                    "forcerange": (-joint.torque, joint.torque),
+                }
                 add_element(actuators, "position", joint=joint.name, **drive)
             else:
                 add_element(element, "freejoint")
@@ -94,7 +102,9 @@ class World:
             meets = {_FLOOR, _OBJECT, *(bits[b] for a, b in pairs if a == collider.group)}
             masks = {"contype": bits.get(collider.group, 0), "conaffinity": sum(meets)}
             geometry = _collider_geometry(collider)
-            add_element(elements[collider.link], "geom", **geometry, **masks, friction=_ROBOT_FRICTION)
+            add_element(
+                elements[collider.link], "geom", **geometry, **masks, friction=_ROBOT_FRICTION
+            )
 
 
 def link_of(thing: str) -> str:
@@ -132,7 +142,9 @@ def _add_body(world: Element, assets: Element, body: Body) -> None:
         motion = {"type": joint.kind, "axis": joint.axis, "range": (0, joint.travel)}
         # Stiff friction, or a load below the resistance would make the joint creep.
         drag = {"frictionloss": 1, "solimpfriction": (0.99, 0.999, 0.001), "damping": joint.damping}
-        add_element(element, "joint", name=link_of(body.name), stiffness=joint.stiffness, **motion, **drag)
+        add_element(
+            element, "joint", name=link_of(body.name), stiffness=joint.stiffness, **motion, **drag
+        )
     elif body.free:
         add_element(element, "freejoint")
     masks = {"contype": _OBJECT * body.solid, "conaffinity": (_FLOOR | _OBJECT) * body.free}

@@ -20,7 +20,9 @@ class Figure:
             mesh = trimesh.util.concatenate(pieces)
             look = {"color": (0.3, 0.8, 0.45) if ghost else color, "cast_shadow": False}
             opacity = 0.3 if ghost else None if solid else 0.6
-            return scene.add_mesh_simple(f"{name}/{node}", mesh.vertices, mesh.faces, opacity=opacity, **look)
+            return scene.add_mesh_simple(
+                f"{name}/{node}", mesh.vertices, mesh.faces, opacity=opacity, **look
+            )
 
         robot, meshes = film.robot, link_meshes(film.robot)
         self._links, self._bodies = {}, {}

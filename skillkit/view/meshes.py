@@ -21,7 +21,9 @@ def link_meshes(robot: Robot) -> dict[str, list[trimesh.Trimesh]]:
         return {}
     files = {path.stem: path for path in Path(folder).rglob("*") if path.suffix.lower() == ".stl"}
     if not any(name in files for link in robot.links for name in link.meshes):
-        raise SkillkitError(f"SKILLKIT_MESHES names {folder}, which holds no STL of the {robot.name}.")
+        raise SkillkitError(
+            f"SKILLKIT_MESHES names {folder}, which holds no STL of the {robot.name}."
+        )
     return {
         link.name: [
             _simplified(files[name]).apply_translation(pos)

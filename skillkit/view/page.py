@@ -61,14 +61,16 @@ class Page:
         self._select()
 
     def offer_goal(self, goal: Mapping[str, Any], play: Callable[[dict[str, Any]], None]) -> None:
-        """A handle to drag for each point, a box for each number, and a button that calls `play`."""
+        """A handle for each point, a box for each number, and a button that calls `play`."""
         gui, scene, fields = self.server.gui, self.server.scene, {}
         for name, value in goal.items():
             if not np.ndim(value):
                 fields[name] = gui.add_number(name, round(value, 3), step=0.01)
                 continue
             field: Any = gui.add_vector3(name, tuple(value.round(3)), step=0.01)
-            handle = scene.add_transform_controls(f"/goal/{name}", 0.25, disable_rotations=True, position=value)
+            handle = scene.add_transform_controls(
+                f"/goal/{name}", 0.25, disable_rotations=True, position=value
+            )
             handle.on_update(lambda _, h=handle, f=field: setattr(f, "value", tuple(h.position)))  # type: ignore[misc]
             field.on_update(lambda _, h=handle, f=field: setattr(h, "position", f.value))
             fields[name] = field

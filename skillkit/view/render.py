@@ -100,18 +100,36 @@ def _dressed(world: World) -> Element:
     add_element(visual, "headlight", ambient=(0.45,) * 3, diffuse=(0.45,) * 3)
     sky = {"builtin": "flat", "rgb1": (1, 1, 1), "rgb2": (1, 1, 1), "width": 8, "height": 8}
     add_element(assets, "texture", type="skybox", **sky)
-    tiles = {"builtin": "checker", "rgb1": (0.9,) * 3, "rgb2": (0.82,) * 3, "width": 128, "height": 128}
+    tiles = {
+        "builtin": "checker",
+        "rgb1": (0.9,) * 3,
+        "rgb2": (0.82,) * 3,
+        "width": 128,
+        "height": 128,
+    }
     add_element(assets, "texture", name="tiles", type="2d", **tiles)
-    add_element(assets, "material", name="tiles", texture="tiles", texrepeat=(2, 2), texuniform="true")
+    add_element(
+        assets, "material", name="tiles", texture="tiles", texrepeat=(2, 2), texuniform="true"
+    )
     floor = bodies[link_of("floor")]
     floor[0].set("material", "tiles")
-    add_element(floor, "light", dir=(0.3, 0.4, -1), type="directional", castshadow="false", diffuse=(0.35,) * 3)
+    add_element(
+        floor,
+        "light",
+        dir=(0.3, 0.4, -1),
+        type="directional",
+        castshadow="false",
+        diffuse=(0.35,) * 3,
+    )
     for link in world.robot.links:
         color = _DARK if world.robot.part_of(link.name) != "body" else _LIGHT
         for collider in bodies[link.name].findall("geom"):
             collider.attrib |= {"rgba": " ".join(map(str, color)), "group": "3" if meshes else "0"}
         for index, mesh in enumerate(meshes.get(link.name, [])):
-            name, shape = f"{link.name}{index}", {"vertex": mesh.vertices.ravel(), "face": mesh.faces.ravel()}
+            name, shape = (
+                f"{link.name}{index}",
+                {"vertex": mesh.vertices.ravel(), "face": mesh.faces.ravel()},
+            )
             add_element(assets, "mesh", name=name, inertia="shell", **shape)
             look = {"rgba": color, "contype": 0, "conaffinity": 0}
             add_element(bodies[link.name], "geom", type="mesh", mesh=name, **look)

@@ -1,6 +1,7 @@
 """Kick a target."""
 
-import numpy as np
+import math
+
 from torch import Tensor
 
 import skillkit as sk
@@ -21,12 +22,11 @@ skill = sk.Skill(KickConfig, api=1)
 @sk.hookimpl
 def build_guidance(config: KickConfig, goal: sk.Goal) -> sk.Guidance:
     x, y, z = goal.target
-    stance = np.array([x - 0.57, y + 0.1, 0])
-    swing = np.array([0.7 - z, 0, 0.5])  # the foot rises more steeply to a high target
-    velocity = swing / np.linalg.norm(swing) * (config.speed + 0.9)
+    climb = math.atan2(0.5, 0.7 - z)  # the foot rises more steeply to a high target
+    velocity = (sk.ahead(math.cos(climb)) + sk.up(math.sin(climb))) * (config.speed + 0.9)
     return (
         sk.Guidance("a person stands and kicks with his right leg", seconds=4)
-        .walk_to(stance, by=1.5)
+        .walk_to((x - 0.57, y + 0.1, 0), by=1.5)
         .lift("right_foot", start=1.9, end=2.95)
         .pass_through("right_toe", goal.target, at=2.35, velocity=velocity)
         .event("strike", at=2.35)

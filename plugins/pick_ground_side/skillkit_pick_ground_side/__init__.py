@@ -21,7 +21,9 @@ skill = sk.Skill(PickGroundSideConfig, api=1)
 
 @sk.hookimpl
 def synthesize_scene(config: PickGroundSideConfig, goal: sk.Goal) -> sk.Scene:
-    return sk.Scene(sk.Cylinder("bottle", radius=0.025, height=0.2, at=goal.bottle, mass=config.mass))
+    return sk.Scene(
+        sk.Cylinder("bottle", radius=0.025, height=0.2, at=goal.bottle, mass=config.mass)
+    )
 
 
 @sk.hookimpl
@@ -31,7 +33,9 @@ def build_guidance(goal: sk.Goal) -> sk.Guidance:
         sk.Guidance("a person raises the toolbox with the use of one hand", seconds=6.6)
         .walk_to(place, by=1.6)
         .suggest("pelvis", (place[0] - 0.1, place[1], 0.38), start=3.0, end=3.9)
-        .grasp("left_hand", "bottle", at=3.4, rotation=sk.facing((1, 0.3, -0.4)), offset=sk.up(0.05))
+        .grasp(
+            "left_hand", "bottle", at=3.4, rotation=sk.facing((1, 0.3, -0.4)), offset=sk.up(0.05)
+        )
         .move("bottle", to=goal.bottle + sk.up(0.6), start=3.9, end=5.8)
         .suggest("pelvis", (place[0], place[1], 0.77), start=5.8)
     )

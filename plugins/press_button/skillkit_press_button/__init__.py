@@ -43,7 +43,9 @@ def optimize_base_trajectory() -> list[sk.Edit]:
 
 @sk.hookimpl
 def sparse_reward(config: PressButtonConfig, state: sk.State) -> Tensor:
-    by_finger = state.touching("right_hand", "button") & state.near("right_fingertip", "button", 0.04)
+    by_finger = state.touching("right_hand", "button") & state.near(
+        "right_fingertip", "button", 0.04
+    )
     return by_finger & (state["button"].opened >= config.depth)
 
 

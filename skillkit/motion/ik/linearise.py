@@ -21,8 +21,6 @@ from skillkit.robots.model import Robot
 from skillkit.scene.distances import rounded_box_distance
 
 jax.config.update("jax_platforms", "cpu")  # a GPU's memory is left to the simulator
-jax.config.update("jax_compilation_cache_dir", str(cache_dir("jax")))
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 ROOT_AXES = np.eye(3)[[0, 1, 2, 2, 0, 1]]
 _COLLISION_WEIGHT = 80.0
@@ -50,6 +48,8 @@ class Frames(NamedTuple):
 @cache
 def linearisation(robot: Robot) -> Any:
     """A function from (configurations, constants, frames) to each frame's J'J and J'r."""
+    jax.config.update("jax_compilation_cache_dir", str(cache_dir("jax")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     model = pyroki.Robot.from_urdf(yourdfpy.URDF.load(io.BytesIO(_urdf(robot)), load_meshes=False))
     carried = [f"root{index}" for index in range(5)] + robot.link_names
     order = np.array([model.links.names.index(name) for name in carried])

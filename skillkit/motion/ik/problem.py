@@ -44,7 +44,7 @@ class Problem:
         self.targets[:, index], self.weights[:, index] = targets, weights
 
     def prefer(self, feature: str, targets: np.ndarray, weights: np.ndarray) -> None:
-        """Like `aim`, but only in the frames where `weights` (frames, 1) exceed the present ones."""
+        """Like `aim`, but only where `weights` (frames, 1) exceed the present ones."""
         index = self._names.index(feature)
         stronger = weights > self.weights[:, index]
         np.copyto(self.targets[:, index], targets, "same_kind", stronger)
@@ -109,7 +109,13 @@ class Problem:
             core[:count], rounding[:count] = obstacles.core, obstacles.rounding
         features = np.array(list(_features(self.robot).values()), np.float32)
         constants = Constants(
-            features, spheres.links, spheres.offsets, spheres.radii, spheres.can_collide, core, rounding
+            features,
+            spheres.links,
+            spheres.offsets,
+            spheres.radii,
+            spheres.can_collide,
+            core,
+            rounding,
         )
         per_frame = map(_chunked, (self.targets, self.weights, pos, rotation, clearance))
         chunks = [Frames(*chunk) for chunk in zip(*per_frame, strict=True)]

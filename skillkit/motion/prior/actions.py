@@ -67,7 +67,9 @@ def label_actions(clip: Clip) -> dict[str, np.ndarray]:
         wrist, ankle = f"{side}_wrist", f"{side}_ankle"
         reach, wrist_speed = forward_of(wrist, f"{side}_shoulder"), speed[:, SMPL[wrist]]
         rising = uniform_filter1d(velocity[:, SMPL[wrist], 2], 15) > 0.2
-        lifting.append(rising & planted & (forward_of(wrist, "pelvis") > 0.25) & (wrist_speed < 1.5))
+        lifting.append(
+            rising & planted & (forward_of(wrist, "pelvis") > 0.25) & (wrist_speed < 1.5)
+        )
         labels |= {
             f"kicks with the {side} leg": (height[ankle] > 0.3)
             & (forward_of(ankle, "pelvis") > 0.45)

@@ -72,5 +72,9 @@ class Constraints:
         shared = (self._freedom @ np.abs(_BONES).T)[..., None]
         for _ in range(5):
             bones = _BONES @ positions
-            excess = 1 - self._bone_lengths / (np.sqrt(np.einsum("tbi,tbi->tb", bones, bones)) + 1e-6)
-            positions -= self._freedom[..., None] * (_BONES.T @ (bones * (0.8 * excess[..., None] / shared)))
+            excess = 1 - self._bone_lengths / (
+                np.sqrt(np.einsum("tbi,tbi->tb", bones, bones)) + 1e-6
+            )
+            positions -= self._freedom[..., None] * (
+                _BONES.T @ (bones * (0.8 * excess[..., None] / shared))
+            )

@@ -10,7 +10,9 @@ from torch import Tensor
 class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for the `hidden` matrices, and AdamW for the other parameters."""
 
-    def __init__(self, parameters: Iterable[Tensor], hidden: Iterable[Tensor], **options: Any) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], hidden: Iterable[Tensor], **options: Any
+    ) -> None:
         super().__init__(parameters, fused=True, **options)
         self._hidden = list(hidden)
 
@@ -24,7 +26,9 @@ class Muon(torch.optim.AdamW):
             state = self.state[matrix]
             if not state:
                 state.update(momentum=torch.zeros_like(matrix), step=torch.zeros(()))
-            direction = _orthogonalised(gradient.lerp_(state["momentum"].lerp_(gradient, 1 - keep), keep))
+            direction = _orthogonalised(
+                gradient.lerp_(state["momentum"].lerp_(gradient, 1 - keep), keep)
+            )
             matrix.mul_(1 - group["weight_decay"] * rate)
             matrix.sub_(direction, alpha=rate * 0.2 * max(matrix.shape) ** 0.5)
         super().step()

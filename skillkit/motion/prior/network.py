@@ -64,7 +64,9 @@ class Denoiser(nn.Module):
         inputs = torch.cat([noisy, hints[..., :-2], hints[..., -2:].tanh(), still_to_go], dim=-1)
         order = torch.arange(frames // PATCH, device=noisy.device, dtype=noisy.dtype)
         x = self.embed(inputs.reshape(batch, len(order), -1)) + self.place(_waves(order, 32, 100))
-        condition = self.condition(words @ self.text + self.noise_level(_waves(signal * 30, 32, 50)))
+        condition = self.condition(
+            words @ self.text + self.noise_level(_waves(signal * 30, 32, 50))
+        )
         slopes = 3.0 ** -torch.arange(_HEADS, device=noisy.device)
         distance_bias = -0.7 * slopes[None, :, None, None] * (order[:, None] - order).abs()
         for block in self.blocks:

@@ -41,7 +41,7 @@ class DiffusionPrior:
     def sample(
         self, prompt: str, targets: np.ndarray, mask: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """A motion shaped like `targets` (frames, joints, 3), which passes them where `mask` is set."""
+        """A motion shaped like `targets` (frames, joints, 3) that meets them where `mask` says."""
         words = torch.from_numpy(self.vocabulary.encode(prompt))
         if prompt.strip() and not words.any():
             raise SkillkitError(
@@ -56,12 +56,16 @@ class DiffusionPrior:
         words = torch.stack([words * 0, words])
 
         def draw_noise() -> torch.Tensor:
-            return torch.from_numpy(rng.standard_normal((len(mask), features.MOTION_SIZE), np.float32))
+            return torch.from_numpy(
+                rng.standard_normal((len(mask), features.MOTION_SIZE), np.float32)
+            )
 
         noise, clean = draw_noise(), torch.zeros(())
         for signal in _SIGNALS.tolist():
             noisy = signal * clean + (1 - signal) * noise
-            plain, prompted = network(noisy.expand(2, -1, -1), torch.full((2,), signal), hints, words)
+            plain, prompted = network(
+                noisy.expand(2, -1, -1), torch.full((2,), signal), hints, words
+            )
             clean = plain.lerp(prompted, _PROMPT_STRENGTH if signal < 0.4 else 1.0)
             noise = (noisy - signal * clean) / (1 - signal)
             noise = (1 - _FRESH_NOISE**2) ** 0.5 * noise + _FRESH_NOISE * draw_noise()

@@ -1,0 +1,15 @@
+from pathlib import Path
+
+import skillkit as sk
+
+FOLDER = Path(__file__).parents[1]
+
+
+def test_check_finds_no_problem():
+    sk.assert_skill_ok(FOLDER)
+
+
+def test_the_shipped_policy_succeeds_in_mujoco():
+    result = sk.evaluate(FOLDER, episodes=24, seed=7, sim="mujoco")
+    assert result["success_rate"] >= 0.85
+    assert not result["notes"]
