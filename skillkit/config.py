@@ -68,7 +68,7 @@ class Training(Settings):
     """PPO's discount factor."""
     learning_rate: float = Field(2e-4, gt=0, le=0.01)
     """Where the rate starts. It adapts to keep each update's KL divergence near `kl`."""
-    kl: float = Field(0.015, gt=0, le=1)
+    kl: float = Field(0.025, gt=0, le=1)
     """KL divergence aimed at in each update."""
     exploration: float = Field(0.35, gt=0, le=3)
     """Initial standard deviation of the actions."""

@@ -123,4 +123,7 @@ def _coordinates(world: World, reference: Reference) -> tuple[np.ndarray, np.nda
                 [rate[:, :3], (steps[1:] + steps[:-1]) * REFERENCE_FPS / 2, rate[:, 7:]]
             )
         velocities.append(rate)
-    return np.hstack(moving), np.hstack(velocities)
+    qvel = np.hstack(velocities)
+    if np.abs(qvel[0, :3]).max() < 0.05:  # it starts at rest, rather than cut from mid-stride
+        qvel[0] = 0
+    return np.hstack(moving), qvel

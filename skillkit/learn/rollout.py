@@ -104,7 +104,7 @@ class Rollout:
             envs, Setup(library.placement[clips], mass, resistance, friction, load)
         )
         rows = library.firsts[clips] + steps
-        qpos, qvel = library.qpos[rows], library.qvel[rows] * (steps > 0)[:, None]
+        qpos, qvel = library.qpos[rows], library.qvel[rows]
         self.simulator.write(envs, qpos, qvel)
         contact = torch.zeros_like(self._contact[:count])
         contact[:, : len(robot.feet), 0] = library.preview_stance[rows]

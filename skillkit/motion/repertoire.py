@@ -22,9 +22,14 @@ _PROMPTS = ("jumps", "jumps forward", "squats", "sits down", "turns left", "walk
 _PROMPTS += ("kicks with the left leg", "punches with the left hand", "walks sideways", "waves")
 
 
+def on_level_floor(positions: np.ndarray) -> bool:
+    """Whether a human motion neither sits or lies on the floor nor climbs off it."""
+    return bool(positions[:, 0, 2].min() >= 0.35 and positions[..., 2].min(1).max() <= 0.5)
+
+
 def recorded(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> Reference | None:
     """The retargeted motion, unless it needs more than the feet on a level floor."""
-    if positions[:, 0, 2].min() < 0.35 or positions[..., 2].min(1).max() > 0.5:
+    if not on_level_floor(positions):
         return None
     reference = retarget_human(robot, positions, rest)
     return None if rejection(reference, robot, _LOOSE) else reference
