@@ -137,7 +137,7 @@ class State(Frame):
         return (gripped.all(0) if hands else gripped.any(0)) & ~torch.stack(propped).any(0)
 
     def near(self, name: str, other: str | Tensor, within: float) -> Tensor:
-        """Whether a site or object is `within` metres of another, or of points such as the goal's."""
+        """Whether a site or object is `within` metres of another, or of given points."""
         point = self[other].pos if isinstance(other, str) else other
         return (self[name].pos - point).norm(dim=-1) <= within
 
