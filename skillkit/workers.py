@@ -15,6 +15,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
@@ -100,6 +101,9 @@ def run_workers(
                     report(message["event"])
                 elif "event" not in message and rank not in results:
                     raise _failure(rank, message, processes)
+            for process in processes:  # Genesis saves its compiled kernels on a clean exit
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(60)
         finally:
             for process in processes:
                 process.kill()
@@ -125,12 +129,12 @@ def _failure(
     if not message:
         processes[rank].wait()
     for dead, process in enumerate(processes):  # a death also breaks the others' connections
-        if process.poll() is not None:
+        if process.poll():
             return SkillkitError(
                 f"Worker {dead} died with status {process.returncode}; status -9 often means that "
                 "memory ran out. A training run continues from its checkpoint with --resume."
             )
-    return RuntimeError(f"Worker {rank} failed:\n{message['crash']}")
+    return RuntimeError(f"Worker {rank} failed:\n{message.get('crash', 'it exited early')}")
 
 
 def serve() -> None:
@@ -140,7 +144,7 @@ def serve() -> None:
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what libraries and plugins print must not reach the channel
     job = json.loads(sys.stdin.readline())
-    watcher = threading.Thread(target=lambda: (sys.stdin.read(), os._exit(1)))
+    watcher = threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True)
     watcher.start()
 
     def send(**message: Any) -> None:
@@ -153,11 +157,12 @@ def serve() -> None:
         module, name = job["function"].split(":")
         worker = Worker(job["rank"], job["count"], lambda event: send(event=event))
         send(result=getattr(import_module(module), name)(worker, **job["arguments"]))
+        return
     except SkillkitError as error:
         send(mistake=str(error))
     except Exception:
         send(crash=traceback.format_exc())
-    watcher.join()
+    watcher.join()  # exiting would break the others' connections, and hide the cause
 
 
 def _join(rank: int, count: int, folder: Path) -> None:

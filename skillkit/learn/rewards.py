@@ -59,6 +59,11 @@ def foot_contact(state: State) -> Tensor:
     return (state.feet_down == (state.reference.stance > 0)).float().mean(-1)
 
 
+def missed_flight(state: State) -> Tensor:
+    """Feet that touch the floor while the reference has none on it."""
+    return state.feet_down.float().mean(-1) * (state.reference.stance.sum(-1) == 0)
+
+
 def guided_sites(state: State) -> Tensor:
     """The parts that the guidance places are precisely there, and turned the right way."""
     sites = [state.robot.root, *state.robot.ends]
@@ -129,9 +134,10 @@ TRACKING: dict[Reward, float] = {
     feet: 0.15,
     foot_contact: 0.06,
     guided_sites: 0.25,
+    missed_flight: -0.6,
     foot_slide: -0.05,
     action_rate: -0.06,
-    joint_speed: -0.3,
+    joint_speed: -1.0,
 }
 WITH_OBJECTS: dict[Reward, float] = {objects: 0.25, collision: -0.2, hand_state: -0.01}
 SPARSE_WEIGHT = 0.3

@@ -37,7 +37,7 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
         poses=smooth,
         stance=stance[before] & stance[np.minimum(after, plan.frames - 1)],
         seated=plan.seated(poses)[before],
-        guided=_guided_parts(plan)[before],
+        guided=_guided_parts(plan, stance)[before],
         closure=np.array(closure, np.float32).reshape(-1, len(times)).T,
         body_poses=bodies,
         travel=np.array(travel, np.float32).reshape(-1, len(times)).T,
@@ -97,11 +97,12 @@ def _close_on(
     return shares
 
 
-def _guided_parts(plan: Plan) -> np.ndarray:
+def _guided_parts(plan: Plan, stance: np.ndarray) -> np.ndarray:
     robot = plan.robot
     guided = np.zeros((plan.frames, len(robot.parts)), bool)
     for site in plan.tracks:
         guided[:, robot.part_index(robot.part_of(robot.sites[site].link))] |= plan.reaching(site)
+    guided[:, -1] |= ~stance.any(1)  # in flight, the path of the root is the whole point
     return np.roll(guided, 1, axis=1)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import binary_dilation
 from scipy.sparse.linalg import spsolve
 
 from skillkit.motion.footsteps import runs
@@ -38,9 +39,11 @@ def balanced_path(
     for start, stop in runs(~supported):
         falling[start:stop] = start > 0 and stop < frames and stop - start < 0.8 * PLAN_FPS
     # Flight's acceleration is gravity's; the push-off and landing bend smoothly to meet it.
-    firmness = acceleration.T @ sparse.diags(np.where(falling, 0.1, 0.003) ** 2)
-    lacking = (-GRAVITY - acceleration @ com[:, 2]) * falling
-    holding = sparse.diags(np.where(falling, 0.05, 1.0))
+    firmness = acceleration.T @ sparse.diags(np.where(falling, 0.3, 0.012) ** 2)
+    pushing = binary_dilation(falling, iterations=4)
+    lacking = (-GRAVITY * falling - acceleration @ com[:, 2]) * pushing
+    # The legs are stretched at take-off and touchdown, so those heights cannot give.
+    holding = sparse.diags(np.where(falling, 0.05, np.where(binary_dilation(falling), 1e4, 1.0)))
     path[:, 2] += spsolve((holding + firmness @ acceleration).tocsc(), firmness @ lacking)
     lean = path[:, 2] / np.clip(GRAVITY + acceleration @ path[:, 2], 0.6 * GRAVITY, 2 * GRAVITY)
     pressure = sparse.diags(supported * 1.0) - sparse.diags(lean) @ acceleration

@@ -25,6 +25,11 @@ def runs(mask: np.ndarray) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def arch(frames: int) -> np.ndarray:
+    """Up from 0 to 1 and down again, over the frames between two stances."""
+    return np.sin(np.pi * np.arange(1, frames + 1) / (frames + 1))
+
+
 def find_stance(pos: np.ndarray) -> np.ndarray:
     speed = np.linalg.norm(np.gradient(pos, axis=0), axis=-1) * PLAN_FPS
     low = pos[:, 2] < _STANCE_HEIGHT
@@ -95,8 +100,7 @@ def plant(path: FootPath, anchors: np.ndarray, anchored: np.ndarray) -> FootPath
     moved = loose + np.column_stack([np.interp(frames, frames[stance], s) for s in shifts.T])
     tilt = np.where(stance, 0.0, path.pitch)
     for start, stop in runs(~stance):
-        arch = np.sin(np.pi * np.arange(1, stop - start + 1) / (stop - start + 1))
         height = min(_STEP_HEIGHT, 0.012 * (stop - start))
-        moved[start:stop, 2] = np.maximum(moved[start:stop, 2], height * arch)
-        tilt[start:stop] *= np.minimum(1, 1.5 * arch)
+        moved[start:stop, 2] = np.maximum(moved[start:stop, 2], height * arch(stop - start))
+        tilt[start:stop] *= np.minimum(1, 1.5 * arch(stop - start))
     return FootPath(moved[:, :3], moved[:, 3], tilt, stance)

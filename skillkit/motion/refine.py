@@ -7,9 +7,11 @@ from scipy.spatial.transform import Rotation
 from skillkit.motion.balance import balanced_path
 from skillkit.motion.footsteps import (
     FootPath,
+    arch,
     keep_one_down,
     overlap_stances,
     plant,
+    runs,
     step_between_anchors,
 )
 from skillkit.motion.ik.problem import Problem, oriented_sites, to_configurations, to_poses
@@ -51,11 +53,17 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     soles = np.stack([foot.pos for foot in feet], 1)
     present, flying = centre_of_mass(robot, poses), ~stance.any(1)
     com = balanced_path(present, soles, stance, pinned=start is not None)
-    weights = [80.0 * ~plan.seated(poses)] * 2 + [60.0 * maximum_filter1d(flying, 13)]
+    weights = [80.0 * ~plan.seated(poses)] * 2 + [400.0 * maximum_filter1d(flying, 17)]
     problem.aim("com", com, np.column_stack(weights))
-    for name, foot in zip(robot.feet, feet, strict=True):  # in flight the feet rise with the body
-        rise = np.maximum(com - present, 0) * [0, 0, 1]
-        problem.prefer(name, foot.pos + rise, 31.0 * flying[:, None])
+    # In flight the feet tuck. They are loose at both ends of it, where the legs are still pushing.
+    tuck = np.zeros((plan.frames, 1))
+    for first, stop in runs(flying):
+        tuck[first:stop, 0] = arch(stop - first) ** 1.5 * min(1, (stop - first) / 5)
+    tucked = poses[:, 2] + (com - present)[:, 2] - 0.82 * standing_pose(robot)[2]
+    for name, foot in zip(robot.feet, feet, strict=True):
+        problem.relax(name, np.where(flying[:, None], 0.3, 1))
+        rise = np.maximum(tucked - foot.pos[:, 2], 0)[:, None] * [0, 0, 1]
+        problem.prefer(name, foot.pos + tuck * rise, 60 * tuck)
     _follow_tracks(problem, plan, site_frames(robot, poses)[0])
     _avoid_scene(problem, plan)
     solved = problem.solve(rough, iterations=7 if plan.tracks else 3)

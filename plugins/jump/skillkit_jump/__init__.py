@@ -29,13 +29,14 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 @sk.hookimpl
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
     return (
-        sk.Guidance("a person jumps forward", seconds=3.2)
+        sk.Guidance("a person jumps forward", seconds=3)
         .stand(end=1.2)
-        .suggest("pelvis", (0.02, 0, 0.6), start=0.85, end=0.9)
+        .suggest("pelvis", (0.02, 0, 0.58), start=0.9, end=0.95)
         .event("take_off", at=1.2)
-        .suggest("pelvis", (goal.distance * 0.6, 0, 0.86), start=1.35, end=1.4)
-        .stand(sk.ahead(goal.distance), start=1.55)
-        .suggest("pelvis", (goal.distance - 0.05, 0, 0.66), start=1.7, end=1.75)
+        .suggest("pelvis", (goal.distance * 0.3, 0, 0.79), start=1.2, end=1.2)
+        .suggest("pelvis", (goal.distance * 0.55, 0, 0.85), start=1.35, end=1.35)
+        .stand(sk.ahead(goal.distance), start=1.5)
+        .suggest("pelvis", (goal.distance - 0.05, 0, 0.66), start=1.65, end=1.7)
         .suggest("pelvis", (goal.distance, 0, 0.77), start=2.6)
     )
 
@@ -52,7 +53,7 @@ def on_mark(config: JumpConfig, state: sk.State) -> Tensor:
 @sk.hookimpl
 def sparse_reward(config: JumpConfig, state: sk.State) -> Tensor:
     in_time = state.since("take_off")
-    return torch.where(in_time < 0.35, (in_time > 0) & state.airborne, on_mark(config, state))
+    return torch.where(in_time < 0.3, (in_time > 0) & state.airborne, on_mark(config, state))
 
 
 @sk.hookimpl
