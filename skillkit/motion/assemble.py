@@ -14,6 +14,16 @@ from skillkit.scene.distances import Obstacles
 _CLOSING_STEPS = 20
 
 
+def goal_error(plan: Plan, body_poses: np.ndarray) -> float:
+    sites = site_frames(plan.robot.body, body_poses)[0]
+    worst = 0.0
+    for site, track in plan.tracks.items():
+        miss = np.linalg.norm(sites[:, plan.robot.site_index(site)] - track.points, axis=-1)
+        counts = plan.reaching(site) | (track.exact & (miss > SMALLEST_STEP))  # not worth a step
+        worst = max(worst, float(miss[counts].max(initial=0)))
+    return worst
+
+
 def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Reference:
     robot, planned = plan.robot, np.arange(plan.frames) / PLAN_FPS
     times = np.arange(int(plan.seconds * REFERENCE_FPS + 1e-6) + 1) / REFERENCE_FPS
@@ -43,7 +53,7 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
         travel=np.array(travel, np.float32).reshape(-1, len(times)).T,
         hand_poses={hand: list(plan.hand_poses[hand]) for hand in robot.moving_hands},
         events={name: float(time) for name, time in plan.events.items()},
-        goal_error=_goal_error(plan, poses),
+        goal_error=goal_error(plan, body_poses),
         penetration=_penetration(plan, poses, obstacles),
     )
 
@@ -104,16 +114,6 @@ def _guided_parts(plan: Plan, stance: np.ndarray) -> np.ndarray:
         guided[:, robot.part_index(robot.part_of(robot.sites[site].link))] |= plan.reaching(site)
     guided[:, -1] |= ~stance.any(1)  # in flight, the path of the root is the whole point
     return np.roll(guided, 1, axis=1)
-
-
-def _goal_error(plan: Plan, poses: np.ndarray) -> float:
-    sites = site_frames(plan.robot, poses)[0]
-    worst = 0.0
-    for site, track in plan.tracks.items():
-        miss = np.linalg.norm(sites[:, plan.robot.site_index(site)] - track.points, axis=-1)
-        counts = plan.reaching(site) | (track.exact & (miss > SMALLEST_STEP))  # not worth a step
-        worst = max(worst, float(miss[counts].max(initial=0)))
-    return worst
 
 
 def _penetration(plan: Plan, poses: np.ndarray, obstacles: Obstacles) -> float:

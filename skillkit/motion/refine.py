@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, maximum_filter1d
 from scipy.spatial.transform import Rotation
 
+from skillkit.motion.assemble import goal_error
 from skillkit.motion.balance import balanced_path
 from skillkit.motion.footsteps import (
     FootPath,
@@ -67,6 +68,10 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     _follow_tracks(problem, plan, site_frames(robot, poses)[0])
     _avoid_scene(problem, plan)
     solved = problem.solve(rough, iterations=7 if plan.tracks else 3)
+    for _ in range(4):  # a straight limb makes undamped steps overshoot
+        if not 0.005 < goal_error(plan, to_poses(solved)) < 0.08:
+            break
+        solved = problem.solve(solved, iterations=5, damping=150)
     return to_poses(solved), stance
 
 

@@ -18,7 +18,6 @@ from skillkit.scene.distances import Obstacles
 
 _CHUNK = 32
 _LIMIT_MARGIN, _LIMIT_WEIGHT = 0.04, 25.0
-_DAMPING = 0.3
 
 
 class Problem:
@@ -56,7 +55,7 @@ class Problem:
     def avoid(self, spheres: Spheres, obstacles: Obstacles, clearance: np.ndarray) -> None:
         self._spheres, self._scene = spheres, (obstacles, clearance)
 
-    def solve(self, start: np.ndarray, iterations: int) -> np.ndarray:
+    def solve(self, start: np.ndarray, iterations: int, damping: float = 0.3) -> np.ndarray:
         """Configurations (frames, 6 + joints), within the joint limits."""
         limits = np.vstack([[[-np.inf, np.inf]] * 6, self.robot.per_joint("limits")]).T
         constants, chunks = self._kernel_inputs()
@@ -77,7 +76,7 @@ class Problem:
             bands = smoothing.copy()
             bands.reshape(len(x), -1)[:, in_band] = curvature.reshape(len(x), -1).take(in_block, 1)
             bands[..., 0] += smoothing[..., 0]
-            bands[..., 0] += self.rest_weights**2 + _LIMIT_WEIGHT**2 * (beyond != 0) + _DAMPING
+            bands[..., 0] += self.rest_weights**2 + _LIMIT_WEIGHT**2 * (beyond != 0) + damping
             step = solveh_banded(
                 bands.reshape(x.size, -1).T,
                 slope.ravel(),
