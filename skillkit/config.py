@@ -17,6 +17,8 @@ class Settings(BaseModel):
 
 
 class Filters(Settings):
+    """Thresholds of the built-in filters, beyond which a reference is rejected."""
+
     goal_error: float = Field(0.01, gt=0)
     """Metres that a guided site may miss its target by."""
     collision: float = Field(0.005, ge=0)
@@ -32,6 +34,8 @@ class Filters(Settings):
 
 
 class Disturbances(Settings):
+    """What makes an episode harder than its scene alone would."""
+
     push: float = Field(0.15, ge=0, le=3)
     """Largest shove of the root, in metres a second, about every three seconds."""
     sensor_noise: float = Field(0.5, ge=0, le=10)
@@ -46,6 +50,8 @@ CALM = Disturbances(push=0, sensor_noise=0, delay=0, load=0)
 
 
 class Training(Settings):
+    """How a policy is trained."""
+
     references: int = Field(192, ge=1, le=20_000)
     """Goals dreamed to train on."""
     validation_references: int = Field(64, ge=1, le=2_000)

@@ -72,8 +72,6 @@ def _declared_in(folder: Path, kind: str) -> tuple[str, Path]:
     for base in (folder, folder / "src"):
         for ending in ("/__init__.py", ".py"):
             if (file := base / (module.replace(".", "/") + ending)).is_file():
-                if str(base) not in sys.path:
-                    sys.path.append(str(base))  # for the plugin's imports of its own modules
                 return name, file
     raise SkillkitError(f"{manifest} names the module {module!r}, which is not in {folder}.")
 
@@ -84,9 +82,13 @@ def _imported(name: str, file: Path) -> ModuleType:
     if spec is None:
         raise SkillkitError(f"{file} is not a Python file or a plugin's folder.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    base = str(file.parents[file.stem == "__init__"])
+    sys.path.insert(0, base)  # for the plugin's imports of its own modules
     try:
         # Compiled afresh: cached bytecode misses an edit of equal size within the same second.
         exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise blame(f"The plugin {name!r} failed to load", error, file) from error
+    finally:
+        sys.path.remove(base)
     return module

@@ -70,7 +70,7 @@ def test_urdf_furniture_opens_on_its_own_hinge(tmp_path):
     ("name", "content", "message"),
     [
         ("cut.urdf", CUPBOARD[:400], "cannot be read as URDF"),
-        ("mm.urdf", CUPBOARD.replace("0.4 0.4 0.8", "400 400 800"), "unit is metres"),
+        ("mm.urdf", CUPBOARD.replace("0.4 0.4 0.8", "40 40 80"), "unit is metres"),
         ("empty.stl", "", "empty|cannot be read"),
     ],
 )

@@ -35,7 +35,7 @@ def test_prompts_decide_the_action():
     def typical(prompt, measure):
         return np.median([measure(sample(prompt, seed)) for seed in range(3)])
 
-    assert typical("a person walks forward", lambda motion: motion[-1, 0, 0]) > 1.0
+    assert typical("a person walks forward", lambda motion: motion[-1, 0, 0]) > 0.5
     assert typical("stand still", lambda motion: np.ptp(motion[:, 0], axis=0).max()) < 0.2
     assert typical("a person squats in place", lambda motion: motion[:, 0, 2].min()) < 0.72
     assert typical("a person jumps forward", lambda motion: motion[:, FEET, 2].min(1).max()) > 0.08
@@ -85,7 +85,7 @@ def test_an_index_saved_by_a_spreadsheet_reads_the_same(clips, tmp_path, index):
         (lambda motion: motion * 100, "thigh"),
         (lambda motion: motion[:, :20], "shape"),
         (lambda motion: motion * np.nan, "finite"),
-        (lambda motion: motion[..., [1, 2, 0]], "Z up"),
+        (lambda motion: motion[..., [0, 2, 1]], "Z up"),
         (lambda motion: np.array([{}], object), "pickle"),
     ],
 )

@@ -90,8 +90,8 @@ def _in_metres(array: np.ndarray, place: str) -> np.ndarray:
         raise SkillkitError(
             f"{place} has a thigh of {thigh:.3g} m. Store integer millimetres or float metres."
         )
-    # Whatever a body does, something of it comes near the floor, and it does not go far below.
-    lowest = positions[..., 2].min(1)
-    if lowest.min() < -0.3 or lowest.min() > 0.3:
+    # Whatever a body does, some part of it comes near the floor, and its pelvis stays above.
+    heights = positions[..., 2]
+    if abs(heights.min(1).min()) > 0.3 or np.median(heights[:, 0]) < 0.03:
         raise SkillkitError(f"{place} is not on the floor. Store it with Z up and the floor at 0.")
     return positions
