@@ -20,7 +20,7 @@ NOTE = "<!-- Written by docs/generate.py. Change the code, not this page. -->"
 def commands() -> Iterator[str]:
     def walk(command: click.Command, context: click.Context) -> Iterator[str]:
         for name, child in getattr(command, "commands", {}).items():
-            yield from walk(child, click.Context(child, context, name, terminal_width=96))
+            yield from walk(child, click.Context(child, context, name))
         if not isinstance(command, click.Group):
             yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
 
@@ -30,7 +30,7 @@ def commands() -> Iterator[str]:
         "With `--json` a command prints one object on stdout; progress goes to stderr. A mistake "
         "exits with status 2 and one message."
     )
-    yield from walk(main, click.Context(main, info_name="skillkit"))
+    yield from walk(main, click.Context(main, info_name="skillkit", terminal_width=96, **main.context_settings))
 
 
 def settings() -> Iterator[str]:

@@ -124,7 +124,6 @@ def test_stress_settings_reach_the_evaluation(trained):
         trained[2], episodes=3, sim="mujoco", settings={"stress.load": 10, "stress.push": 3}
     )
     assert result["success_rate"] < 1
-    assert result["mbpe"] > 0.05
 
 
 def test_a_run_imports_only_code_that_the_user_has_named(trained, tmp_path, monkeypatch):

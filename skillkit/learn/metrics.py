@@ -19,7 +19,7 @@ def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:
     centre = successes + z_squared / 2
     spread = math.sqrt(z_squared * (successes * (1 - successes / episodes) + z_squared / 4))
     low, high = ((centre + sign * spread) / (episodes + z_squared) for sign in (-1, 1))
-    return max(0.0, low), min(1.0, high)
+    return (low if successes else 0.0), (high if successes < episodes else 1.0)
 
 
 class Playback:

@@ -12,6 +12,7 @@ class SitConfig(sk.SkillConfig):
 
     seat: sk.Region = sk.Region(x=(0.9, 1.2), y=(0.4, 0.8), z=0.42)
     """The middle of the seat's surface."""
+    filters: sk.Filters = sk.Filters(balance=0.22)  # the weight leaves the feet before it lands
 
 
 skill = sk.Skill(SitConfig, api=1)
