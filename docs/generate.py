@@ -30,7 +30,9 @@ def commands() -> Iterator[str]:
         "With `--json` a command prints one object on stdout; progress goes to stderr. A mistake "
         "exits with status 2 and one message."
     )
-    yield from walk(main, click.Context(main, info_name="skillkit", terminal_width=96, **main.context_settings))
+    yield from walk(
+        main, click.Context(main, info_name="skillkit", terminal_width=96, **main.context_settings)
+    )
 
 
 def settings() -> Iterator[str]:

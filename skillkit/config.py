@@ -19,30 +19,30 @@ class Settings(BaseModel):
 class Filters(Settings):
     """Thresholds of the built-in filters, beyond which a reference is rejected."""
 
-    goal_error: float = Field(0.01, gt=0)
+    goal_error: float = Field(default=0.01, gt=0)
     """Metres that a guided site may miss its target by."""
-    collision: float = Field(0.005, ge=0)
+    collision: float = Field(default=0.005, ge=0)
     """Metres that the robot may sink into the scene, the floor or itself."""
-    foot_slide: float = Field(0.02, gt=0)
+    foot_slide: float = Field(default=0.02, gt=0)
     """Mean speed of the feet in stance, in metres a second."""
-    limits: float = Field(0.6, gt=0)
+    limits: float = Field(default=0.6, gt=0)
     """Share of its speed limit that a joint may reach."""
-    balance: float = Field(0.12, gt=0)
+    balance: float = Field(default=0.12, gt=0)
     """Metres that the centre of pressure may stay from the feet, over a quarter of a second."""
-    flight: float = Field(0.0, ge=0)
+    flight: float = Field(default=0.0, ge=0)
     """Seconds that all feet may be off the floor at once."""
 
 
 class Disturbances(Settings):
     """What makes an episode harder than its scene alone would."""
 
-    push: float = Field(0.15, ge=0, le=3)
+    push: float = Field(default=0.15, ge=0, le=3)
     """Largest shove of the root, in metres a second, about every three seconds."""
-    sensor_noise: float = Field(0.5, ge=0, le=10)
+    sensor_noise: float = Field(default=0.5, ge=0, le=10)
     """Noise on the actor's observations, as a multiple of a typical robot's."""
-    delay: float = Field(0.2, ge=0, le=1)
+    delay: float = Field(default=0.2, ge=0, le=1)
     """Share of episodes whose actions arrive 10 ms late."""
-    load: float = Field(0.0, ge=0, le=10)
+    load: float = Field(default=0.0, ge=0, le=10)
     """Largest weight hidden in each hand, in kilograms."""
 
 
@@ -52,33 +52,33 @@ CALM = Disturbances(push=0, sensor_noise=0, delay=0, load=0)
 class Training(Settings):
     """How a policy is trained."""
 
-    references: int = Field(192, ge=1, le=20_000)
+    references: int = Field(default=192, ge=1, le=20_000)
     """Goals dreamed to train on."""
-    validation_references: int = Field(64, ge=1, le=2_000)
+    validation_references: int = Field(default=64, ge=1, le=2_000)
     """Further goals, which only decide when to stop and which policy to keep."""
-    target: float = Field(0.97, gt=0, le=2)
+    target: float = Field(default=0.97, gt=0, le=2)
     """Validation success rate at which training stops. Above 1 it never does."""
-    validate_every: int = Field(300_000, ge=1)
+    validate_every: int = Field(default=300_000, ge=1)
     """Samples between validations."""
-    workers: int = Field(0, ge=0, le=256)
+    workers: int = Field(default=0, ge=0, le=256)
     """Simulator processes. 0 means one for each core, up to 8, or one if there is a GPU."""
-    envs: int = Field(0, ge=0, le=65_536)
+    envs: int = Field(default=0, ge=0, le=65_536)
     """Environments in each worker. 0 means 120 on a CPU and 4,000 on a GPU."""
-    rollout: int = Field(24, ge=2, le=1_000)
+    rollout: int = Field(default=24, ge=2, le=1_000)
     """Steps of each environment between updates."""
-    epochs: int = Field(4, ge=1, le=100)
+    epochs: int = Field(default=4, ge=1, le=100)
     """Passes over each rollout."""
-    minibatches: int = Field(4, ge=1, le=64)
+    minibatches: int = Field(default=4, ge=1, le=64)
     """Gradient steps in each pass."""
-    discount: float = Field(0.97, gt=0, lt=1)
+    discount: float = Field(default=0.97, gt=0, lt=1)
     """PPO's discount factor."""
-    learning_rate: float = Field(2e-4, gt=0, le=0.01)
+    learning_rate: float = Field(default=2e-4, gt=0, le=0.01)
     """Where the rate starts. It adapts to keep each update's KL divergence near `kl`."""
-    kl: float = Field(0.025, gt=0, le=1)
+    kl: float = Field(default=0.025, gt=0, le=1)
     """KL divergence aimed at in each update."""
-    exploration: float = Field(0.35, gt=0, le=3)
+    exploration: float = Field(default=0.35, gt=0, le=3)
     """Initial standard deviation of the actions."""
-    entropy: float = Field(0.0, ge=0, le=1)
+    entropy: float = Field(default=0.0, ge=0, le=1)
     """Weight of the entropy bonus."""
     actions: Literal["relative", "absolute"] = "relative"
     """Whether joint targets are offsets from the reference or from the resting pose."""
@@ -92,7 +92,7 @@ class SkillConfig(Settings):
     """An installed robot."""
     prior: str = "diffusion"
     """An installed prior, or a weights file from `skillkit prior train`."""
-    draws: int = Field(8, ge=1, le=8)
+    draws: int = Field(default=8, ge=1, le=8)
     """Motions that may be drawn for one goal before it counts as failed."""
     filters: Filters = Filters()
     rewards: dict[str, float] = {}

@@ -46,7 +46,11 @@ def evaluate(
     trained = Trained.load(run, settings, skill, extensions)
     if rollouts:
         require_unused(Path(rollouts))
-    arguments = {"file": str(trained.file), "skill": trained.skill.arguments(), "sim": sim}
+    arguments: dict[str, Any] = {
+        "file": str(trained.file),
+        "skill": trained.skill.arguments(),
+        "sim": sim,
+    }
     arguments |= {"episodes": episodes, "seed": seed, "rollouts": rollouts and str(rollouts)}
     shares = run_workers(f"{__name__}:evaluate_in_worker", arguments, workers_for(episodes), report)
     rows = sorted((row for share in shares for row in share), key=lambda row: row["episode"])

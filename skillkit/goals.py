@@ -51,6 +51,9 @@ class Range(BaseModel):
 class GoalRange(Range):
     """A `Range` that is part of the goal, so that the motion can depend on the number drawn."""
 
+    def __init__(self, low: float, high: float | None = None) -> None:
+        super().__init__(low, high)  # restated, or type checkers would demand keywords
+
 
 Span = Range | float | tuple[float, float]
 

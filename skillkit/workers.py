@@ -75,7 +75,8 @@ def run_workers(
     environment["PYTHONPATH"] = os.pathsep.join(path or os.getcwd() for path in sys.path)
     environment.pop("WORLD_SIZE", None)  # skrl would start NCCL on import
     messages: queue.Queue[tuple[int, dict[str, Any]]] = queue.Queue()
-    processes, results = [], {}
+    processes = []
+    results: dict[int, Any] = {}
     with tempfile.TemporaryDirectory(prefix="skillkit-") as folder:
         job = {"function": function, "arguments": arguments, "count": count, "folder": folder}
         try:

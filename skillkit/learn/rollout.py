@@ -92,7 +92,7 @@ class Rollout:
         library, count, robot = self.library, len(envs), self.world.robot
         draws = self.random(count, 3, len(self.world.things)) if draws is None else draws
         mass, resistance, friction = (
-            torch.lerp(*bounds[clips].unbind(-1), draws[:, row, : bounds.shape[1]])
+            torch.lerp(bounds[clips, :, 0], bounds[clips, :, 1], draws[:, row, : bounds.shape[1]])
             for row, bounds in enumerate((library.mass, library.resistance, library.friction))
         )
         load = None

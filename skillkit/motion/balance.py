@@ -31,7 +31,7 @@ def balanced_path(
 
     Its start does not move if it is `pinned`.
     """
-    frames, supported, path = len(com), stance.any(1), com.copy()
+    frames, supported, path = len(com), stance.sum(1) > 0, com.copy()
     bend = sparse.diags([1.0, -2.0, 1.0], [-1, 0, 1], (frames, frames)).tolil()
     bend[0, 0] = bend[-1, -1] = -1.0  # the motion starts and ends at rest
     acceleration = bend.tocsr() * PLAN_FPS**2

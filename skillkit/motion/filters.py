@@ -17,7 +17,7 @@ def measure(reference: Reference, robot: Robot) -> dict[str, float]:
     feet = site_frames(robot, reference.poses)[0][:, [robot.site_index(f) for f in robot.feet]]
     slide = np.linalg.norm(np.diff(feet, axis=0), axis=-1)[stance[1:] & stance[:-1]]
     speeds = np.abs(np.diff(reference.poses[:, 7:], axis=0)) * REFERENCE_FPS
-    flights = [stop - start for start, stop in runs(~stance.any(1))]
+    flights = [stop - start for start, stop in runs(stance.sum(1) == 0)]
     return {
         "goal_error": reference.goal_error,
         "collision": reference.penetration,

@@ -52,7 +52,7 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
 
     poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
     soles = np.stack([foot.pos for foot in feet], 1)
-    present, flying = centre_of_mass(robot, poses), ~stance.any(1)
+    present, flying = centre_of_mass(robot, poses), stance.sum(1) == 0
     com = balanced_path(present, soles, stance, pinned=start is not None)
     weights = [80.0 * ~plan.seated(poses)] * 2 + [400.0 * maximum_filter1d(flying, 17)]
     problem.aim("com", com, np.column_stack(weights))

@@ -18,8 +18,8 @@ from skillkit.scene.bodies import Z_AXIS, Scene
 _LOOSE = Filters(
     goal_error=0.1, collision=0.03, foot_slide=0.06, limits=0.8, balance=0.2, flight=0.6
 )
-_PROMPTS = ("jumps", "jumps forward", "squats", "sits down", "turns left", "walks backward")
-_PROMPTS += ("kicks with the left leg", "punches with the left hand", "walks sideways", "waves")
+_PROMPTS = ["jumps", "jumps forward", "squats", "sits down", "turns left", "walks backward"]
+_PROMPTS += ["kicks with the left leg", "punches with the left hand", "walks sideways", "waves"]
 
 
 def on_level_floor(positions: np.ndarray) -> bool:

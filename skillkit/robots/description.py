@@ -27,7 +27,6 @@ def read_robot(path: Path) -> Robot:
     human = spec["human"]
     return Robot(
         name=spec["name"],
-        menagerie=spec.get("menagerie", ""),
         links=tuple(links),
         feet=tuple(side.name(foot) for foot in spec["feet"] for side in _sides(foot)),
         sites={

@@ -87,7 +87,6 @@ class Robot:
     colliders: tuple[Collider, ...]
     collision_pairs: tuple[tuple[str, str], ...]
     human: HumanMap
-    menagerie: str = ""
     fists: frozenset[str] = field(default=frozenset())
 
     @cached_property

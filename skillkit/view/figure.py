@@ -17,7 +17,7 @@ from skillkit.view.meshes import link_meshes
 class Figure:
     def __init__(self, scene: Any, name: str, film: Film, *, ghost: bool = False) -> None:
         def add(node: str, pieces: list[trimesh.Trimesh], color: Any, solid: bool = True) -> Any:
-            mesh = trimesh.util.concatenate(pieces)
+            mesh: Any = trimesh.util.concatenate(pieces)
             look = {"color": (0.3, 0.8, 0.45) if ghost else color, "cast_shadow": False}
             opacity = 0.3 if ghost else None if solid else 0.6
             return scene.add_mesh_simple(

@@ -44,9 +44,9 @@ class Page:
         self._figure = Figure(scene, "/robot", first.film)
         self._ghost = Figure(scene, "/reference", first.ghost, ghost=True) if first.ghost else None
         self._takes = {take.label: take for take in takes}
-        self._choice = gui.add_dropdown("Motion", list(self._takes))
-        self.status = gui.add_text("Status", "", multiline=True, disabled=True)
-        self._time = gui.add_slider("Seconds", 0, 1, 1 / REFERENCE_FPS, 0)
+        self._choice: Any = gui.add_dropdown("Motion", list(self._takes))
+        self.status: Any = gui.add_text("Status", "", multiline=True, disabled=True)
+        self._time: Any = gui.add_slider("Seconds", 0, 1, 1 / REFERENCE_FPS, 0)
         self._playing = gui.add_checkbox("Play", True)
         self._choice.on_update(lambda _: self._select())
         self._time.on_update(lambda _: self._draw())

@@ -116,7 +116,8 @@ class Problem:
             core,
             rounding,
         )
-        per_frame = map(_chunked, (self.targets, self.weights, pos, rotation, clearance))
+        arrays: list[np.ndarray] = [self.targets, self.weights, pos, rotation, clearance]
+        per_frame = map(_chunked, arrays)
         chunks = [Frames(*chunk) for chunk in zip(*per_frame, strict=True)]
         return jax.device_put(constants), jax.device_put(chunks)
 

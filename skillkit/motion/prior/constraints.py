@@ -37,7 +37,7 @@ class Constraints:
         self._guided = []
         self._freedom = np.ones(mask.shape)
         self._freedom[:, [SMPL["left_ankle"], SMPL["right_ankle"]]] = 0.2
-        for joint in np.flatnonzero(mask[1:].any(0)):
+        for joint in np.flatnonzero(mask[1:].any(0)).tolist():
             times = np.flatnonzero(mask[:, joint])
             among = kernel[np.ix_(times, times)] + 0.01 * np.eye(len(times))
             spread = np.linalg.solve(among, kernel[times]).T
