@@ -58,7 +58,7 @@ def test_command_lines_parse():
         command = main
         while isinstance(command, click.Group):
             command = command.commands[words.pop(0)]
-        command.make_context("skillkit", words)
+        command.make_context("skillkit", words, **main.context_settings)
 
 
 def test_generated_pages_are_current():
