@@ -3,6 +3,10 @@ import tempfile
 
 import pytest
 
+from skillkit.sim.opengl import prefer_offscreen
+
+prefer_offscreen()  # some tests import MuJoCo themselves, and it picks its OpenGL on import
+
 
 @pytest.fixture(scope="session", autouse=True)
 def fresh_cache():
