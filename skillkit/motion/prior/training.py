@@ -28,10 +28,10 @@ def train_prior(
     folders: Sequence[Path],
     out: Path,
     *,
-    minutes: float = 60,
+    minutes: float = 50,
     seed: int = 0,
     resume: bool = False,
-    say: Callable[[str], None] = lambda message: None,
+    say: Callable[[str], None] | None = None,
 ) -> dict[str, float]:
     """Train on folders of described clips until `minutes` have been spent, across resumes."""
     if out.exists() and not resume:
@@ -73,7 +73,8 @@ def train_prior(
             record = {"words": crops.vocabulary.words, "progress": progress}
             storage.write_arrays(out, "prior", state, record)
             saved = time.monotonic()
-            say("{seconds:.0f} s, {steps:.0f} steps, loss {loss:.4f}".format(**progress))
+            if say:
+                say("{seconds:.0f} s, {steps:.0f} steps, loss {loss:.4f}".format(**progress))
     return progress
 
 
