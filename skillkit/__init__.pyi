@@ -7,6 +7,9 @@ from .doctoring import doctor as doctor
 from .dreaming import dream as dream
 from .errors import SkillkitError as SkillkitError
 from .evaluation import evaluate as evaluate
+from .formats.converting import convert_motion as convert_motion
+from .formats.reading import read_motion as read_motion
+from .formats.trajectory import Trajectory as Trajectory
 from .goals import Goal as Goal
 from .goals import GoalRange as GoalRange
 from .goals import Range as Range
@@ -17,6 +20,8 @@ from .goals import up as up
 from .gym import make_env as make_env
 from .hooks import Skill as Skill
 from .hooks import hookimpl as hookimpl
+from .inspection.inspecting import inspect_motion as inspect_motion
+from .locating import locate as locate
 from .motion.edits import AvoidScene as AvoidScene
 from .motion.edits import Edit as Edit
 from .motion.edits import Follow as Follow
@@ -29,6 +34,7 @@ from .motion.prior.training import train_prior as train_prior
 from .motion.reference import Reference as Reference
 from .playing import play as play
 from .plugins import list_skills as list_skills
+from .reports.reporting import report as report
 from .robots.description import read_robot as read_robot
 from .robots.model import Robot as Robot
 from .scaffold import new_skill as new_skill
@@ -51,6 +57,7 @@ from .scene.imported import urdf_furniture as urdf_furniture
 from .state import History as History
 from .state import State as State
 from .state import Thing as Thing
+from .sweeping import sweep as sweep
 from .testing import assert_skill_ok as assert_skill_ok
 from .training import train as train
 from .training import train_tracker as train_tracker

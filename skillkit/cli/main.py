@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from skillkit.cli import authoring, foundations, running
+from skillkit.cli import authoring, foundations, inspection, motions, reports, robot, running
 from skillkit.errors import SkillkitError
 
 
@@ -32,5 +32,8 @@ def main() -> None:
     """
 
 
-for command in (*authoring.COMMANDS, *running.COMMANDS, *foundations.COMMANDS):
-    main.add_command(command)
+for module in (authoring, running, motions, reports, robot, foundations):
+    for command in module.COMMANDS:
+        main.add_command(command)
+for command in inspection.COMMANDS:
+    motions.motion.add_command(command)
