@@ -5,6 +5,7 @@ import io
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,15 @@ import numpy as np
 from skillkit import storage
 from skillkit.config import Overrides, require_within
 from skillkit.dreams import Dream, Purpose, dream_goals
-from skillkit.learn import judging
+from skillkit.learn import judging, likeness
 from skillkit.learn.metrics import MOTION_MEASURES, Playback, wilson_interval
 from skillkit.plugins import Origin
 from skillkit.runs import require_unused
 from skillkit.sim.interface import require_engine
 from skillkit.skill_course import SkillCourse
 from skillkit.trained import Trained
+from skillkit.view.film import Film
+from skillkit.view.render import write_contact_sheet
 from skillkit.workers import Report, Worker, run_workers, workers_for
 
 MAX_EPISODES = 100_000
@@ -39,35 +42,59 @@ def evaluate(
     report: Report | None = None,
 ) -> dict[str, Any]:
     """Play `episodes` fresh goals. `csv_file` gets a row for each, and `rollouts` an NPZ."""
-    began = time.time()
-    require_within("episodes", episodes, 1, MAX_EPISODES)
-    require_within("seed", seed)
-    require_engine(sim)
+    require_playable(episodes, seed, sim)
     trained = Trained.load(run, settings, skill, extensions)
     if rollouts:
         require_unused(Path(rollouts))
-    arguments: dict[str, Any] = {
-        "file": str(trained.file),
-        "skill": trained.skill.arguments(),
-        "sim": sim,
-    }
-    arguments |= {"episodes": episodes, "seed": seed, "rollouts": rollouts and str(rollouts)}
-    shares = run_workers(f"{__name__}:evaluate_in_worker", arguments, workers_for(episodes), report)
-    rows = sorted((row for share in shares for row in share), key=lambda row: row["episode"])
+    rows, summary = evaluate_trained(trained, episodes, seed, sim, report, rollouts=rollouts)
     if csv_file:
-        _write_csv(Path(csv_file), rows)
+        described = [column for column in rows[0] if column not in MOTION_MEASURES]
+        write_csv(Path(csv_file), rows, [*described, *MOTION_MEASURES])
+    return summary
+
+
+def require_playable(episodes: int, seed: int, sim: str) -> None:
+    require_within("episodes", episodes, 1, MAX_EPISODES)
+    require_within("seed", seed)
+    require_engine(sim)
+
+
+def evaluate_trained(
+    trained: Trained,
+    episodes: int,
+    seed: int,
+    sim: str,
+    report: Report | None,
+    *,
+    rollouts: Path | None = None,
+    filmstrips: Path | None = None,
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A row for each episode, and their summary.
+
+    The folder `filmstrips` gets OUTCOME.png, of the first episode played with each outcome.
+    """
+    began = time.time()
+    arguments: dict[str, Any] = {"file": str(trained.file), "skill": trained.skill.arguments()}
+    arguments |= {"sim": sim, "episodes": episodes, "seed": seed}
+    arguments["rollouts"] = rollouts and str(rollouts)
+    arguments["filmstrips"] = filmstrips and str(filmstrips)
+    shares = run_workers(f"{__name__}:evaluate_in_worker", arguments, workers_for(episodes), report)
+    rows = sorted((row for share in shares for row in share["rows"]), key=itemgetter("episode"))
     failures = Counter(row["outcome"] for row in rows)
-    successes, played = failures.pop(judging.SUCCESS, 0), [row for row in rows if "jerk" in row]
-    return {
+    successes = failures.pop(judging.SUCCESS, 0)
+    measured = {name: [row[name] for row in rows if name in row] for name in MOTION_MEASURES}
+    actions = likeness.actions_in(prompt for share in shares for prompt in share["prompts"])
+    moments = [share["moments"] for share in shares if share["moments"]]
+    comparable = moments and len(measured["jerk"]) >= likeness.FEWEST_EPISODES
+    return rows, {
         "success_rate": successes / episodes,
         "interval": list(wilson_interval(successes, episodes)),
         "episodes": episodes,
         "failures": dict(failures.most_common()),
         "failed_episodes": [row["episode"] for row in rows if row["outcome"] != judging.SUCCESS],
-        **{
-            m: float(np.mean([row[m] for row in played])) if played else None
-            for m in MOTION_MEASURES
-        },
+        **{name: float(np.mean(values)) if values else None for name, values in measured.items()},
+        "frechet": likeness.distance_to_people(np.sum(moments, 0), actions) if comparable else None,
+        "frechet_actions": actions,
         "seconds": time.time() - began,
         "notes": trained.notes,
     }
@@ -81,20 +108,32 @@ def evaluate_in_worker(
     episodes: int,
     seed: int,
     rollouts: str | None,
-) -> list[dict[str, Any]]:
+    filmstrips: str | None,
+) -> dict[str, Any]:
     trained = Trained.load(Path(file), skill["settings"], skill["origin"], skill["extensions"])
-    rows, playable = {}, []
+    rows, playable, prompts = {}, {}, set()
     for dream in dream_goals(trained.skill, seed, Purpose.EVALUATION, worker.share(episodes)):
         rows[dream.index] = {"episode": dream.index, "outcome": "no_reference", **_columns(dream)}
-        playable += [(dream.index, dream.episode)] if dream.episode else []
+        prompts.add(dream.draws[-1].plan.prompt)
+        if dream.episode:
+            playable[dream.index] = dream.episode
         worker.report({"stage": "Dreaming", "advance": 1, "total": episodes})
     worker.report({"stage": "Playing", "advance": len(rows) - len(playable), "total": episodes})
-    for index, outcome, playback, env in play_episodes(trained, playable, sim, seed):
+    moments, films = np.zeros(()), dict[str, tuple[int, Film]]()
+    for index, outcome, playback, env in play_episodes(trained, [*playable.items()], sim, seed):
         rows[index] |= {"outcome": outcome, **playback.measures(env)}
+        if (more := playback.moments(env)) is not None:
+            moments = moments + more
         if rollouts:
             storage.write_npz(Path(rollouts) / f"episode_{index:05}.npz", playback.arrays(env))
+        if filmstrips and outcome not in films:
+            scene, reference = playable[index].scene, playable[index].reference
+            film = Film.of(trained.skill.robot, scene, reference, played=playback.poses(env))
+            films[outcome] = index, film
         worker.report({"stage": "Playing", "advance": 1, "total": episodes})
-    return list(rows.values())
+    if filmstrips:
+        _draw_earliest(worker, films, Path(filmstrips))
+    return {"rows": list(rows.values()), "prompts": list(prompts), "moments": moments.tolist()}
 
 
 def play_episodes(
@@ -120,6 +159,13 @@ def play_episodes(
     rollout.simulator.close()
 
 
+def _draw_earliest(worker: Worker, films: dict[str, tuple[int, Film]], folder: Path) -> None:
+    firsts = worker.gather({outcome: index for outcome, (index, _) in films.items()})
+    for outcome, (index, film) in films.items():
+        if all(index <= first.get(outcome, index) for first in firsts):
+            write_contact_sheet([film], folder / f"{outcome}.png", size=(360, 480))
+
+
 def _columns(dream: Dream) -> dict[str, Any]:
     columns: dict[str, Any] = {"draws": len(dream.draws)}
     for name, value in dream.goal.plain().items():
@@ -128,9 +174,9 @@ def _columns(dream: Dream) -> dict[str, Any]:
     return columns
 
 
-def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+def write_csv(path: Path, rows: list[dict[str, Any]], columns: Sequence[str]) -> None:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys([*rows[0], *MOTION_MEASURES])))
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
     writer.writerows(rows)
     storage.write_bytes(path, text.getvalue().encode())
