@@ -1,0 +1,1 @@
+"""Finding what keeps a robot from following a motion, and repairing it."""

@@ -1,0 +1,109 @@
+"""From a motion as a file gives it to a reference that the robot can follow."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillkit.errors import unknown
+from skillkit.formats.trajectory import Trajectory
+from skillkit.inspection import steps as mend
+from skillkit.inspection.causes import CAUSES, at_fault, excess
+from skillkit.inspection.poses import at_control_rate, at_frames, seen_from
+from skillkit.inspection.steps import Motion
+from skillkit.motion.reference import REFERENCE_FPS, Reference
+from skillkit.robots.kinematics import link_frames
+from skillkit.robots.model import Robot
+
+REPAIRS = ("hold", "smooth", "ground", "plant", "balance", "slow")
+_LEAST_GAIN = 0.2
+
+
+@dataclass(frozen=True)
+class _Step:
+    apply: Callable[[Motion, np.ndarray], Motion]
+    mends: tuple[str, ...]
+    done: str
+
+
+_STEPS = {  # in the order that they run
+    "clamp": _Step(mend.clamp, ("joint_limits",), "Kept the joints within their limits"),
+    "smooth": _Step(mend.smooth, ("jitter",), "Smoothed the motion"),
+    "ground": _Step(mend.ground, ("floating", "penetration"), "Put the motion on the floor"),
+    "slow": _Step(mend.slow, ("joint_speed", "torque"), "Slowed what exceeds the motors' limits"),
+    "plant": _Step(
+        mend.plant,
+        ("foot_slide", "penetration", "self_collision"),
+        "Planted the feet and cleared collisions",
+    ),
+    "balance": _Step(mend.balance, ("balance", "flight"), "Restored balance"),
+    "hold": _Step(mend.hold, (), "Held the first pose"),
+}
+
+
+def repair(
+    trajectory: Trajectory, robot: Robot, steps: Sequence[str] | None = None
+) -> tuple[Reference, list[str]]:
+    """The motion as a reference, and a sentence for each change.
+
+    Named `steps` apply to the whole motion. Without any list, each repair applies around the
+    faults that it mends, and is kept only if it helps.
+    """
+    for name in steps or ():
+        if name not in REPAIRS:
+            raise unknown("repair", name, REPAIRS)
+    original = at_control_rate(trajectory, robot.body)
+    motion, changes = Motion(robot.body, original, np.arange(len(original))), []
+    for name, step in _STEPS.items():
+        if steps is None:
+            mended = _if_needed(step, motion)
+        else:
+            mended = step.apply(motion, np.ones(len(motion.poses), bool)) if name in steps else None
+        if mended and (amount := _amount(motion, mended)):
+            motion = mended
+            changes.append(f"{step.done}: {amount}.")
+    return _as_reference(motion, at_frames(original, motion.source)), changes
+
+
+def _if_needed(step: _Step, motion: Motion) -> Motion | None:
+    if not step.mends or not (faults := at_fault(motion.measures, *step.mends)).any():
+        return None
+    mended = step.apply(motion, faults)
+    before, after = motion.measures, mended.measures
+    helps = excess(after, *step.mends) < (1 - _LEAST_GAIN) * excess(before, *step.mends)
+    return mended if helps and excess(after, *CAUSES) < excess(before, *CAUSES) else None
+
+
+def _amount(before: Motion, after: Motion) -> str | None:
+    if added := len(after.poses) - len(before.poses):
+        return f"it lasts {added / REFERENCE_FPS:.2f} s longer"
+    first, second = (link_frames(m.robot, m.poses)[..., 3].numpy() for m in (before, after))
+    moved = 100 * np.linalg.norm(second - first, axis=-1)
+    turned = np.abs(after.poses - before.poses)[:, 7:].max()
+    if max(moved.max(), turned) < 1e-3:
+        return None
+    return (
+        f"links moved {moved.mean():.1f} cm on average and {moved.max():.1f} cm at most, "
+        f"and joints up to {turned:.2f} rad"
+    )
+
+
+def _as_reference(motion: Motion, original: np.ndarray) -> Reference:
+    robot, contacts, frames = motion.robot, motion.contacts, len(motion.poses)
+    guided = np.zeros((frames, len(robot.parts)), bool)
+    guided[:, 0] = ~contacts.stance.any(1) & ~contacts.on_floor
+    return Reference(
+        joint_names=robot.joint_names,
+        poses=seen_from(motion.poses[0], motion.poses),
+        original=seen_from(motion.poses[0], original),
+        stance=contacts.stance,
+        seated=np.zeros(frames, bool),
+        guided=guided,
+        closure=np.zeros((frames, 0), np.float32),
+        body_poses=np.zeros((frames, 0, 7), np.float32),
+        travel=np.zeros((frames, 0), np.float32),
+        hand_poses={},
+        events={},
+        goal_error=0.0,
+        penetration=float(max(contacts.self_overlap.max(), -contacts.lowest.min())),
+    )
