@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from skillkit.formats.poses import with_joints
+from skillkit.formats.poses import rotation_vectors, with_joints
 from skillkit.formats.trajectory import Trajectory
 from skillkit.robots.description import g1
 from skillkit.robots.kinematics import kinematics, link_frames, site_frames
@@ -15,9 +15,9 @@ from skillkit.robots.model import Robot
 WAIST_JOINTS = ("waist_roll_joint", "waist_pitch_joint")
 _WAIST, _PIVOT, _WAIST_LIMITS = "waist_yaw_link", np.array([-0.0039635, 0, 0.044]), (-0.52, 0.52)
 # For each site that is kept, the weights of its position and of its rotation.
-_FOOT, _HAND, _CHEST, _ROOT = (150.0, 25.0), (25.0, 3.0), (15.0, 3.0), (3.0, 0.7)
-_JOINT_WEIGHT, _LIMIT_WEIGHT, _DAMPING = 0.7, 30.0, 2.0
-_ITERATIONS, _CHUNK = 15, 2000
+_FOOT, _HAND, _CHEST, _ROOT = (150.0, 25.0), (40.0, 3.0), (15.0, 3.0), (3.0, 0.7)
+_JOINT_WEIGHT, _DAMPING = 1.5, 40.0
+_ITERATIONS, _CHUNK = 25, 2000
 
 
 @cache
@@ -100,26 +100,24 @@ def _solve(
     for _ in range(_ITERATIONS):
         links = link_frames(body, poses)
         at, facing = (each.numpy()[:, sites] for each in kinematics(body).sites(links))
-        turn = Rotation.from_matrix((rotations @ facing.swapaxes(-1, -2)).reshape(-1, 3, 3))
-        error = np.concatenate([points - at, turn.as_rotvec().reshape(at.shape)], -1) * scale
+        turn = rotation_vectors(rotations @ facing.swapaxes(-1, -2))
+        error = np.concatenate([points - at, turn], -1) * scale
         jacobian = (_jacobian(body, links.numpy(), at, moves) * scale).reshape(
             frames, len(diagonal), -1
         )
-        beyond = poses[:, 7:] - np.clip(poses[:, 7:], low, high)
-        curvature = jacobian @ jacobian.swapaxes(1, 2)
-        curvature[:, diagonal, diagonal] += _DAMPING
-        curvature[:, diagonal[6:], diagonal[6:]] += _JOINT_WEIGHT**2 + _LIMIT_WEIGHT**2 * (
-            beyond != 0
-        )
-        slope = jacobian @ error.reshape(frames, -1, 1)
-        slope[:, 6:, 0] += _JOINT_WEIGHT**2 * (start - poses)[:, 7:] - _LIMIT_WEIGHT**2 * beyond
-        step = np.linalg.solve(curvature, slope)[..., 0]
+        slope = (jacobian @ error.reshape(frames, -1, 1))[..., 0]
+        slope[:, 6:] += _JOINT_WEIGHT**2 * (start - poses)[:, 7:]
+        # A joint is stiffer the nearer it is to the limit that it is pushed towards.
+        room = np.where(slope[:, 6:] > 0, high - poses[:, 7:], poses[:, 7:] - low)
+        curvature = jacobian @ jacobian.swapaxes(1, 2) + _DAMPING * np.eye(len(diagonal))
+        stiffness = _JOINT_WEIGHT**2 + np.abs(slope[:, 6:]) / (room + 1e-4)
+        curvature[:, diagonal[6:], diagonal[6:]] += stiffness
+        step = np.linalg.solve(curvature, slope[..., None])[..., 0]
         step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / 0.2)
         root = Rotation.from_quat(poses[:, 3:7], scalar_first=True)
         poses[:, 3:7] = (Rotation.from_rotvec(step[:, 3:6]) * root).as_quat(scalar_first=True)
         poses[:, :3] += step[:, :3]
-        poses[:, 7:] += step[:, 6:]
-    poses[:, 7:] = np.clip(poses[:, 7:], low, high)
+        poses[:, 7:] = np.clip(poses[:, 7:] + step[:, 6:], low, high)
     return poses, np.linalg.norm(site_frames(body, poses)[0][:, sites] - points, axis=-1)
 
 

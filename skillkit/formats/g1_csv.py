@@ -14,13 +14,12 @@ from skillkit.formats.g1_arrays import JOINT_COUNT, check_floor, in_radians, pla
 from skillkit.formats.interface import MotionFormat, Request
 from skillkit.formats.limits import check_frames, check_timing
 from skillkit.formats.physics import settle
-from skillkit.formats.poses import FROM_XYZW, joined, resampled
+from skillkit.formats.poses import QUATERNION_ORDERS, joined, resampled
 from skillkit.formats.tables import Table, read_table, widest_row
 from skillkit.formats.trajectory import Trajectory
 
 _FPS, _WIDTH = 30.0, 7 + JOINT_COUNT
 _FORMATS = {"wxyz": "kimodo-csv", "xyzw": "mjlab-csv"}
-_QUATERNIONS = {"wxyz": [0, 1, 2, 3], "xyzw": FROM_XYZW}
 
 
 def _read(path: Path, request: Request, order: str | None = None) -> Trajectory:
@@ -33,7 +32,7 @@ def _read(path: Path, request: Request, order: str | None = None) -> Trajectory:
     angles, angle_note = in_radians(values[:, 7:])
     readings = {
         name: placed(joined(values[:, :3], values[:, 3:7][:, parts], angles), fps, request)
-        for name, parts in _QUATERNIONS.items()
+        for name, parts in QUATERNION_ORDERS.items()
     }
     misfits = {name: reading[1] for name, reading in readings.items()}
     order, order_note = settle("quaternion order", misfits, _FORMATS, order or named_order)

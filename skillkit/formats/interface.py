@@ -9,6 +9,7 @@ import numpy as np
 from skillkit.discovery import installed, load_entry_point
 from skillkit.errors import SkillkitError
 from skillkit.formats.trajectory import Trajectory
+from skillkit.motion.skeleton import SMPL
 from skillkit.robots.model import Robot
 
 LANDMARKS = tuple(
@@ -16,6 +17,7 @@ LANDMARKS = tuple(
     for side in ("left", "right")
     for joint in ("hip", "knee", "ankle", "foot", "shoulder", "elbow", "wrist")
 )
+SMPL_LANDMARKS = [SMPL[name] for name in LANDMARKS]
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ def numbers(name: str, value: Any, *shape: int | None) -> np.ndarray:
         expected = ", ".join("any" if size is None else str(size) for size in shape)
         raise SkillkitError(f"`{name}` has the shape {array.shape}, and must have ({expected}).")
     check_frames(len(array))
+    if not array.size:
+        raise SkillkitError(f"`{name}` is empty. Export it again.")
     with np.errstate(all="ignore"):
         array = array.astype(float)
     if len(bad := np.argwhere(~(np.abs(array) < MAX_VALUE))):

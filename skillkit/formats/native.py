@@ -10,7 +10,7 @@ from skillkit.formats.archives import has_array, read_npz
 from skillkit.formats.interface import MotionFormat, Request
 from skillkit.formats.limits import check_timing, numbers, stated_rate
 from skillkit.formats.physics import clear_best, floor_height, misfit
-from skillkit.formats.poses import FROM_XYZW, check_angles, joined, with_joints
+from skillkit.formats.poses import QUATERNION_ORDERS, check_angles, joined, with_joints
 from skillkit.formats.trajectory import Trajectory
 from skillkit.robots.model import Robot
 
@@ -48,7 +48,7 @@ def _check_conventions(motion: Trajectory, body: Robot) -> None:
     check_angles(body, poses)
     if abs(height := floor_height(body, poses)) > _HIGHEST_FLOOR:
         raise SkillkitError(f"The robot is {height:.3g} m off the floor. Store metres, with z up.")
-    swapped = np.hstack([poses[:, :3], poses[:, 3:7][:, FROM_XYZW], poses[:, 7:]])
+    swapped = np.hstack([poses[:, :3], poses[:, 3:7][:, QUATERNION_ORDERS["xyzw"]], poses[:, 7:]])
     misfits = {"wxyz": misfit(body, poses, motion.fps), "xyzw": misfit(body, swapped, motion.fps)}
     if clear_best(misfits) == "xyzw" and misfits["wxyz"] > 3 * misfits["xyzw"]:
         raise SkillkitError("The feet only rest if `root_quat` is xyzw. Store it as wxyz.")

@@ -11,7 +11,7 @@ from skillkit.formats.physics import beyond_limits
 from skillkit.formats.trajectory import Trajectory
 from skillkit.robots.model import Robot
 
-FROM_XYZW = [3, 0, 1, 2]
+QUATERNION_ORDERS = {"wxyz": [0, 1, 2, 3], "xyzw": [3, 0, 1, 2]}  # where w, x, y and z are
 _FAR_BEYOND_LIMIT = 1.5
 
 
@@ -47,10 +47,14 @@ def check_angles(robot: Robot, poses: np.ndarray) -> None:
         )
 
 
+def rotation_vectors(matrices: np.ndarray) -> np.ndarray:
+    return Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_rotvec().reshape(matrices.shape[:-1])
+
+
 def frame_times(frames: int, fps: float, new_fps: float) -> tuple[np.ndarray, np.ndarray]:
     """The times of a motion's frames, and of those that span it at another rate."""
     count = int((frames - 1) / fps * new_fps + 1e-6) + 1
-    return np.arange(frames) / fps, np.arange(count) / new_fps
+    return np.arange(frames) / fps, np.arange(max(count, 2)) / new_fps
 
 
 def resampled(poses: np.ndarray, fps: float, new_fps: float) -> np.ndarray:

@@ -30,7 +30,7 @@ def text_lines(path: Path) -> Iterator[str]:
 
 def to_number(cell: str) -> float | None:
     try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", " "))
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
 
