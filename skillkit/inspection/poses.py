@@ -4,35 +4,13 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from skillkit.errors import SkillkitError
-from skillkit.formats.trajectory import Trajectory
 from skillkit.motion.assemble import _resampled
 from skillkit.motion.reference import REFERENCE_FPS
-from skillkit.robots.model import Robot
-
-SHORTEST_SECONDS = 0.2
 
 
 def at_frames(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The poses at fractional frames. The first and last are held beyond the ends."""
     return _resampled(CubicSpline, np.arange(len(poses)), poses, frames.clip(0, len(poses) - 1))
-
-
-def at_control_rate(trajectory: Trajectory, robot: Robot) -> np.ndarray:
-    if list(trajectory.joint_names) != robot.joint_names:
-        raise SkillkitError(
-            f"The motion's joints are not those of the {robot.name}'s body, in its order. "
-            "Name the robot that it is for."
-        )
-    if not np.isfinite(trajectory.poses).all():
-        frame = np.argwhere(~np.isfinite(trajectory.poses))[0, 0]
-        raise SkillkitError(f"Frame {frame} of the motion is not a number. Mend or remove it.")
-    if trajectory.seconds < SHORTEST_SECONDS:
-        raise SkillkitError(
-            f"The motion lasts {trajectory.seconds:.2f} s. Give at least {SHORTEST_SECONDS} s."
-        )
-    frames = np.arange(int(trajectory.seconds * REFERENCE_FPS + 1e-6) + 1)
-    return at_frames(trajectory.poses, frames * trajectory.fps / REFERENCE_FPS)
 
 
 def root_rotation(poses: np.ndarray) -> Rotation:

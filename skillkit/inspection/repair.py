@@ -9,8 +9,7 @@ from skillkit.errors import unknown
 from skillkit.formats.trajectory import Trajectory
 from skillkit.inspection import steps as mend
 from skillkit.inspection.causes import CAUSES, at_fault, excess
-from skillkit.inspection.poses import at_control_rate, at_frames, seen_from
-from skillkit.inspection.steps import Motion
+from skillkit.inspection.motion import Motion
 from skillkit.motion.reference import REFERENCE_FPS, Reference
 from skillkit.robots.kinematics import link_frames
 from skillkit.robots.model import Robot
@@ -28,6 +27,7 @@ class _Step:
 
 _STEPS = {  # in the order that they run
     "clamp": _Step(mend.clamp, ("joint_limits",), "Kept the joints within their limits"),
+    "low_pass": _Step(mend.low_pass, ("jitter",), "Filtered out jitter"),
     "smooth": _Step(mend.smooth, ("jitter",), "Smoothed the motion"),
     "ground": _Step(mend.ground, ("floating", "penetration"), "Put the motion on the floor"),
     "slow": _Step(mend.slow, ("joint_speed", "torque"), "Slowed what exceeds the motors' limits"),
@@ -49,11 +49,16 @@ def repair(
     Named `steps` apply to the whole motion. Without any list, each repair applies around the
     faults that it mends, and is kept only if it helps.
     """
+    given = Motion.of(trajectory, robot)
+    motion, changes = repaired(given, steps)
+    return motion.as_reference(given), changes
+
+
+def repaired(motion: Motion, steps: Sequence[str] | None = None) -> tuple[Motion, list[str]]:
     for name in steps or ():
         if name not in REPAIRS:
             raise unknown("repair", name, REPAIRS)
-    original = at_control_rate(trajectory, robot.body)
-    motion, changes = Motion(robot.body, original, np.arange(len(original))), []
+    changes = []
     for name, step in _STEPS.items():
         if steps is None:
             mended = _if_needed(step, motion)
@@ -62,7 +67,7 @@ def repair(
         if mended and (amount := _amount(motion, mended)):
             motion = mended
             changes.append(f"{step.done}: {amount}.")
-    return _as_reference(motion, at_frames(original, motion.source)), changes
+    return motion, changes
 
 
 def _if_needed(step: _Step, motion: Motion) -> Motion | None:
@@ -82,28 +87,5 @@ def _amount(before: Motion, after: Motion) -> str | None:
     turned = np.abs(after.poses - before.poses)[:, 7:].max()
     if max(moved.max(), turned) < 1e-3:
         return None
-    return (
-        f"links moved {moved.mean():.1f} cm on average and {moved.max():.1f} cm at most, "
-        f"and joints up to {turned:.2f} rad"
-    )
-
-
-def _as_reference(motion: Motion, original: np.ndarray) -> Reference:
-    robot, contacts, frames = motion.robot, motion.contacts, len(motion.poses)
-    guided = np.zeros((frames, len(robot.parts)), bool)
-    guided[:, 0] = ~contacts.stance.any(1) & ~contacts.on_floor
-    return Reference(
-        joint_names=robot.joint_names,
-        poses=seen_from(motion.poses[0], motion.poses),
-        original=seen_from(motion.poses[0], original),
-        stance=contacts.stance,
-        seated=np.zeros(frames, bool),
-        guided=guided,
-        closure=np.zeros((frames, 0), np.float32),
-        body_poses=np.zeros((frames, 0, 7), np.float32),
-        travel=np.zeros((frames, 0), np.float32),
-        hand_poses={},
-        events={},
-        goal_error=0.0,
-        penetration=float(max(contacts.self_overlap.max(), -contacts.lowest.min())),
-    )
+    links = f"links moved {moved.mean():.1f} cm on average and {moved.max():.1f} cm at most"
+    return links + f", and joints up to {turned:.2f} rad" * bool(turned >= 0.005)

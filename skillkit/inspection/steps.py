@@ -1,7 +1,6 @@
 """The repairs. Each takes a motion and the frames to mend, and returns the mended motion."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import (
@@ -10,36 +9,18 @@ from scipy.ndimage import (
     maximum_filter1d,
     uniform_filter1d,
 )
+from scipy.signal import butter, sosfiltfilt
 
-from skillkit.inspection.causes import CAUSES, Measures, measure
-from skillkit.inspection.contacts import Contacts
-from skillkit.inspection.poses import at_frames, blend, frames_in, root_rotation
-from skillkit.motion.footsteps import runs
+from skillkit.inspection.causes import CAUSES
+from skillkit.inspection.motion import Motion
+from skillkit.inspection.poses import blend, frames_in, root_rotation
+from skillkit.motion.footsteps import SMALLEST_STEP, runs
 from skillkit.motion.reference import REFERENCE_FPS
-from skillkit.robots.model import Robot
 
 HOLD_SECONDS = 0.5
 _SMOOTHING_SECONDS = 7 / 30  # the study's seven frames
+_CUTOFF_HZ, _SOLVED_SECONDS = 6, 0.6
 _MOST_SLOWING, _HEADROOM = 3.0, 1.15
-
-
-@dataclass(frozen=True)
-class Motion:
-    robot: Robot
-    poses: np.ndarray
-    source: np.ndarray  # (frames,), the fractional frame of the unrepaired motion that each shows
-
-    @cached_property
-    def contacts(self) -> Contacts:
-        return Contacts(self.robot, self.poses)
-
-    @cached_property
-    def measures(self) -> Measures:
-        return measure(self.contacts)
-
-    def retimed(self, frames: np.ndarray) -> "Motion":
-        source = np.interp(frames, np.arange(len(self.source)), self.source)
-        return Motion(self.robot, at_frames(self.poses, frames), source)
 
 
 def clamp(motion: Motion, where: np.ndarray) -> Motion:
@@ -50,6 +31,13 @@ def clamp(motion: Motion, where: np.ndarray) -> Motion:
 
 def hold(motion: Motion, where: np.ndarray) -> Motion:
     return motion.retimed(np.arange(-round(HOLD_SECONDS * REFERENCE_FPS), len(where)))
+
+
+def low_pass(motion: Motion, where: np.ndarray) -> Motion:
+    """Gentler than `smooth`, which takes a third off a brisk wave of the hand."""
+    sections = butter(2, _CUTOFF_HZ, fs=REFERENCE_FPS, output="sos")
+    filtered = sosfiltfilt(sections, motion.poses, axis=0)
+    return replace(motion, poses=blend(motion.poses, filtered, _around(where, 0.1)))
 
 
 def smooth(motion: Motion, where: np.ndarray) -> Motion:
@@ -94,7 +82,9 @@ def _solved(motion: Motion, where: np.ndarray, *, balanced: bool) -> Motion:
     """Stretches on the floor or head over heels stay as they are, and the rest fades into them."""
     _, sideways, upward = root_rotation(motion.poses).inv().apply([0, 0, 1]).T
     kept = motion.contacts.on_floor | (upward < -0.2) | (np.abs(sideways) > 0.9)
-    share = _around(where & ~kept, 0.6) * (1 - _around(kept, 0.25))
+    share = _around((where | _dragged(motion, where)) & ~kept, _SOLVED_SECONDS) * (
+        1 - _around(kept, 0.25)
+    )
     poses = motion.poses.copy()
     for start, stop in runs(~kept):
         if share[start:stop].any():
@@ -103,6 +93,18 @@ def _solved(motion: Motion, where: np.ndarray, *, balanced: bool) -> Motion:
             solved = on_firm_feet(motion.robot, poses[start:stop], balanced=balanced)
             poses[start:stop] = blend(poses[start:stop], solved, share[start:stop])
     return replace(motion, poses=poses)
+
+
+def _dragged(motion: Motion, where: np.ndarray) -> np.ndarray:
+    """Nearby stances that travel. They are pinned whole, or fading out would drag the foot."""
+    contacts, near = motion.contacts, _around(where, _SOLVED_SECONDS) > 0
+    dragged = np.zeros(len(where), bool)
+    for stance, spheres in zip(contacts.stance.T, contacts.of_foot, strict=True):
+        path = contacts.centres[:, spheres, :2].mean(1)
+        for start, stop in runs(stance):
+            travels = np.ptp(path[start:stop], axis=0).max() > SMALLEST_STEP
+            dragged[start:stop] |= travels and near[start:stop].any()
+    return dragged
 
 
 def _around(mask: np.ndarray, seconds: float) -> np.ndarray:
