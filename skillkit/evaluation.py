@@ -59,6 +59,11 @@ def require_playable(episodes: int, seed: int, sim: str) -> None:
     require_engine(sim)
 
 
+def labelled(report: Report | None, label: str) -> Report | None:
+    """For one of several runs: each event says under `run` which it is from."""
+    return report and (lambda event: report(event | {"run": label}))
+
+
 def evaluate_trained(
     trained: Trained,
     episodes: int,
