@@ -10,11 +10,11 @@ import numpy as np
 from skillkit import storage
 from skillkit.errors import SkillkitError
 from skillkit.formats.free_waist import free_waist_g1, with_free_waist
-from skillkit.formats.g1_arrays import JOINT_COUNT, check_floor, in_radians, placed
+from skillkit.formats.g1_arrays import JOINT_COUNT, in_either_order, settled
 from skillkit.formats.interface import MotionFormat, Request
-from skillkit.formats.limits import check_frames, check_timing
+from skillkit.formats.limits import check_frames
 from skillkit.formats.physics import settle
-from skillkit.formats.poses import QUATERNION_ORDERS, joined, resampled
+from skillkit.formats.poses import resampled
 from skillkit.formats.tables import Table, read_table, widest_row
 from skillkit.formats.trajectory import Trajectory
 
@@ -27,18 +27,9 @@ def _read(path: Path, request: Request, order: str | None = None) -> Trajectory:
     check_frames(len(table.values))
     columns, named_order = _pose_columns(table)
     fps, rate_note = request.frame_rate(_stated_rate(table, columns, request), _FPS)
-    check_timing(len(table.values), fps)
-    values = table.values[:, columns]
-    angles, angle_note = in_radians(values[:, 7:])
-    readings = {
-        name: placed(joined(values[:, :3], values[:, 3:7][:, parts], angles), fps, request)
-        for name, parts in QUATERNION_ORDERS.items()
-    }
-    misfits = {name: reading[1] for name, reading in readings.items()}
-    order, order_note = settle("quaternion order", misfits, _FORMATS, order or named_order)
-    poses, _, place_note = readings[order]
-    notes = (order_note, place_note, angle_note, rate_note, *check_floor(poses, request))
-    return Trajectory(fps, poses, free_waist_g1().joint_names, notes)
+    readings = in_either_order(*np.split(table.values[:, columns], [3, 7], axis=1))
+    choose = partial(settle, "quaternion order", formats=_FORMATS, given=order or named_order)
+    return settled(readings, choose, fps, rate_note, request)
 
 
 def _pose_columns(table: Table) -> tuple[list[int], str | None]:

@@ -20,7 +20,7 @@ _BONES = {
     "trunk": (HIP, SHOULDER, 0.35, 1.2),
 }
 _MASSES = np.array([0.2, 0.075, 0.03, 0.007, 0.14, 0.03, 0.018])  # of the body, about each joint
-_USUAL_UP = "y"
+_USUAL_UP, _USUAL_RATES = "y", (20, 24, 25, 30, 50, 60, 100, 120, 200, 240)
 _SLOWEST_STEP = 1.0  # seconds that a foot is in the air
 
 
@@ -44,10 +44,14 @@ def leg_length(joints: np.ndarray) -> float:
 
 
 def leading_poses(joints: np.ndarray) -> int:
-    """How many frames at the start are a calibration pose, from which the body then jumps."""
-    jolts = np.linalg.norm(np.diff(joints[:10], 2, axis=0), axis=-1).max((1, 2))
-    jumps = [i + 1 for i in range(len(jolts) - 5) if jolts[i] > 0.1 + 3 * jolts[i + 1 :].max()]
-    return max(jumps, default=0)
+    """How many frames at the start are a calibration pose, or a filter's smear of one."""
+    if len(joints) < 10:
+        return 0
+    jolts = np.linalg.norm(np.diff(joints[:200], 2, axis=0), axis=-1).max((1, 2))
+    usual, opening = np.quantile(jolts, 0.75), jolts[: min(10, len(jolts) // 3)]
+    if opening[:2].max() < 0.1 + 3 * usual:
+        return 0
+    return int(np.flatnonzero(opening > 0.02 + 2 * usual)[-1]) + 1
 
 
 def up_axis(joints: np.ndarray) -> str:
@@ -59,7 +63,8 @@ def up_axis(joints: np.ndarray) -> str:
         lowest = (joints @ turn[2]).min((1, 2))
         if np.abs(np.quantile(lowest, [0.05, 0.5]) - 0.03).max() < 0.1:
             resting.append(axis)
-    if standing == [_USUAL_UP] or (not standing and _USUAL_UP in resting):
+    seated = [axis for axis in resting if trunk @ TO_Z_UP[axis][2] > 0.6 and axis != _USUAL_UP]
+    if standing == [_USUAL_UP] or (_USUAL_UP in resting and not standing + seated):
         return _USUAL_UP
     # Someone who stands along another axis may as well be lying down, if low enough for that.
     lying = [axis for axis in resting if np.quantile(joints @ TO_Z_UP[axis][2], 0.95) < 0.45]
@@ -90,7 +95,7 @@ def true_rate(joints: np.ndarray, fps: float, given: bool) -> tuple[float, tuple
     if given:
         return fps, (f"Check --fps: {fault}.",)
     multiple = fps * round(falling / fps) if falling > fps else fps / round(fps / falling)
-    if abs(multiple / falling - 1) > 0.15:
+    if abs(multiple / falling - 1) > 0.15 or round(multiple) not in _USUAL_RATES:
         raise SkillkitError(f"Its rate is in doubt: {fault}. Give the true one with --fps.")
     return multiple, (f"Took {multiple:g} fps instead, since {fault}. --fps overrides this.",)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ class MotionFormat:
     write: Callable[[Trajectory, Path], None] | None = None
 
 
+@cache
 def load_format(name: str) -> MotionFormat:
     loaded = load_entry_point("format", name)
     if not isinstance(loaded, MotionFormat):

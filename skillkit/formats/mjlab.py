@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from skillkit import storage
 from skillkit.formats.archives import has_array, read_npz
 from skillkit.formats.free_waist import free_waist_g1, with_free_waist
-from skillkit.formats.g1_arrays import JOINT_COUNT, check_floor, in_radians, placed
+from skillkit.formats.g1_arrays import JOINT_COUNT, settled
 from skillkit.formats.interface import MotionFormat, Request
-from skillkit.formats.limits import check_timing, numbers, stated_rate
+from skillkit.formats.limits import numbers, stated_rate
 from skillkit.formats.physics import settle
 from skillkit.formats.poses import joined, resampled, rotation_vectors
 from skillkit.formats.trajectory import Trajectory
@@ -22,7 +22,7 @@ _FORMATS = {"depth-first": "mjlab-npz", "breadth-first": "beyondmimic-npz"}
 _SAME_BODY = 0.03  # metres between a link in the file and in our model
 
 
-def link_orders() -> dict[str, np.ndarray]:
+def _link_orders() -> dict[str, np.ndarray]:
     """For each order, where each of our links is in it. A joint is one before its link."""
     depths: dict[str | None, int] = {None: 0}
     for link in free_waist_g1().links:
@@ -37,21 +37,18 @@ def _read(path: Path, request: Request, order: str | None = None) -> Trajectory:
     bodies = numbers("body_pos_w", arrays.get("body_pos_w"), len(angles), None, 3)
     rotations = numbers("body_quat_w", arrays.get("body_quat_w"), *bodies.shape[:2], 4)
     fps, rate_note = request.frame_rate(stated_rate(arrays.get("fps")), _FPS)
-    check_timing(len(angles), fps)
-    angles, angle_note = in_radians(angles)
     readings, gaps = {}, {}
-    for name, links in link_orders().items():
-        poses = joined(bodies[:, 0], rotations[:, 0], angles[:, links[1:] - 1])
-        readings[name] = placed(poses, fps, request)
+    for name, links in _link_orders().items():
+        readings[name] = joined(bodies[:, 0], rotations[:, 0], angles[:, links[1:] - 1])
         if bodies.shape[1] == len(links):
-            ours = link_frames(free_waist_g1(), poses).numpy()[..., 3]
+            ours = link_frames(free_waist_g1(), readings[name]).numpy()[..., 3]
             gaps[name] = float(np.linalg.norm(ours - bodies[:, links], axis=-1).mean())
-    misfits = {name: reading[1] for name, reading in readings.items()}
-    evidence = gaps if min(gaps.values(), default=np.inf) < _SAME_BODY else misfits
-    order, order_note = settle("joint order", evidence, _FORMATS, order)
-    poses, _, place_note = readings[order]
-    notes = (order_note, place_note, angle_note, rate_note, *check_floor(poses, request))
-    return Trajectory(fps, poses, free_waist_g1().joint_names, notes)
+
+    def choose(misfits: dict[str, float]) -> tuple[str, str]:
+        evidence = gaps if min(gaps.values(), default=np.inf) < _SAME_BODY else misfits
+        return settle("joint order", evidence, _FORMATS, order)
+
+    return settled(readings, choose, fps, rate_note, request)
 
 
 def _write(motion: Trajectory, path: Path) -> None:

@@ -71,7 +71,7 @@ def settle(
     if best is None:
         choices = " or ".join(f"--format {name} ({key})" for key, name in formats.items())
         raise SkillkitError(f"The motion does not show its {matter}. Give {choices}.")
-    return best, f"The {matter} is {best}: no other puts the body where it can be."
+    return best, f"The {matter} is {best}: the other does not fit the body or the floor."
 
 
 def rate_of_free_fall(centre: np.ndarray, points: np.ndarray) -> float | None:
@@ -91,7 +91,9 @@ def rate_of_free_fall(centre: np.ndarray, points: np.ndarray) -> float | None:
         # Someone on a step or a bar is also off the floor, but some part of them rests.
         pace = np.linalg.norm(np.diff(points[start:stop], axis=0), axis=-1).min(1)
         resting = np.mean(pace * len(frames) < 0.3 * arc)
-        if arc > _LOWEST_ARC and error < 0.04 * arc and resting < 0.25:
+        pushed = np.hypot(*np.polyfit(frames, centre[start:stop, :2], 2)[0]) > -0.2 * curve[0]
+        rises = np.ptp(lowest[start:stop]) > 0.5 * np.ptp(heights)
+        if arc > _LOWEST_ARC and error < 0.04 * arc and resting < 0.25 and rises and not pushed:
             rates.append(np.sqrt(GRAVITY / (-2 * curve[0])))
     return float(np.median(rates)) if rates else None
 

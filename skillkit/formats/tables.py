@@ -65,9 +65,8 @@ def read_table(path: Path) -> Table:
     headers: list[list[str]] = [[]]
     rows: list[np.ndarray] = []
     lines: list[int] = []
-    check_frames(
-        max(2, sum(1 for _ in islice(filter(str.strip, text_lines(path)), 2 * MAX_FRAMES)))
-    )
+    if sum(1 for line in text_lines(path) if line.strip()) > MAX_FRAMES + _OPENING_LINES:
+        check_frames(MAX_FRAMES + 1)
     for line, cells in _rows(text_lines(path), widest_row(path)[1]):
         filled = [index for index, cell in enumerate(cells) if cell]
         if not rows and _is_heading([cells[index] for index in filled]):
