@@ -1,5 +1,8 @@
 """The `unitree_hg` messages and topics. Names, order and types must match the robot's exactly."""
 
+# CycloneDDS spells its types as `array[kind, length]`, which mypy cannot read.
+# mypy: disable-error-code="assignment, attr-defined, misc, type-arg, valid-type"
+
 import struct
 import zlib
 from dataclasses import dataclass
@@ -119,11 +122,15 @@ _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def checksum(command: LowCmd) -> int:
-    """CRC-32/MPEG-2 over the command's little-endian words, as the robot holds them in memory."""
     fields = [command.mode_pr, command.mode_machine]
     for motor in command.motor_cmd:
         fields += motor.mode, motor.q, motor.dq, motor.tau, motor.kp, motor.kd, motor.reserve
-    words = np.frombuffer(_COMMAND_IN_MEMORY.pack(*fields, *command.reserve), "<u4")
+    return crc(_COMMAND_IN_MEMORY.pack(*fields, *command.reserve))
+
+
+def crc(memory: bytes) -> int:
+    """CRC-32/MPEG-2 over little-endian words."""
+    words = np.frombuffer(memory, np.uint32).byteswap().tobytes()
     # zlib has the same polynomial, with the bits in the other order and the result inverted.
-    mirrored = zlib.crc32(words.astype(">u4").tobytes().translate(_MIRRORED)) ^ 0xFFFFFFFF
+    mirrored = zlib.crc32(words.translate(_MIRRORED)) ^ 0xFFFFFFFF
     return int(f"{mirrored:032b}"[::-1], 2)

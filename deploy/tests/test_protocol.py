@@ -6,7 +6,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from skillkit_deploy import g1, messages
+from cyclonedds.idl import Endianness
+from skillkit_deploy import g1, messages, wire
 from skillkit_deploy.bundle import read_bundle
 from skillkit_deploy.clocks import LockstepClock
 from skillkit_deploy.controller import Controller
@@ -47,6 +48,34 @@ def test_the_checksum_is_the_bitwise_crc_of_the_first_250_words():
         content += struct.pack("<4I", 1, 2, 3, 4)
         command = LowCmd(0, 6, [messages.MotorCmd(*row) for row in rows], (1, 2, 3, 4))
         assert len(content) == 1000 and messages.checksum(command) == bitwise_crc(content)
+
+
+@pytest.mark.parametrize("order", list(Endianness))
+@pytest.mark.parametrize("version_2", [False, True])
+def test_the_arrays_read_what_cyclonedds_writes_in_any_encoding(order, version_2):
+    rows = np.random.default_rng(0).integers(1, 999, (35, 6)).tolist()
+    motors = [MotorState(255, *row[:4], row[4:], 7, (8, 9), 10, (11,) * 4) for row in rows]
+    imu = ImuState((1, 2, 3, 4), (5, 6, 7), (8,) * 3, (9,) * 3, 10)
+    state = LowState((1, 2), 3, 6, 2**32 - 1, imu, motors, bytes(range(40)), (4,) * 4, 5)
+    body = wire.BodyState.deserialize(state.serialize(None, order, version_2))
+    fingers = HandState(motors[:7], [messages.PressSensorState([1] * 12, [2] * 12, 3, 4)], imu)
+    hand = wire.HandState.deserialize(fingers.serialize(None, order, version_2))
+    fields = [body.fields[k].tolist() for k in ("mode_machine", "tick", "quat", "gyro", "buttons")]
+    assert fields == [6, 2**32 - 1, [1, 2, 3, 4], [5, 6, 7], 0x0302]
+    for read, count in ((body.motors, 35), (hand.motors, 7)):
+        table = np.column_stack([read["q"], read["dq"], read["temperature"]])
+        np.testing.assert_array_equal(table, np.array(rows)[:count, [0, 1, 4, 5]])
+
+
+def test_the_arrays_write_the_bytes_that_cyclonedds_would():
+    rows = np.random.default_rng(0).integers(1, 255, (35, 4))
+    motors = [messages.MotorCmd(mode, q, 0, 0, kp, kd) for mode, q, kp, kd in rows.tolist()]
+    body, hand, expected = wire.BodyCommand(), wire.HandCommand(), LowCmd(1, 6, motors, [7] * 4)
+    body.modes[:], body.reserve[:], expected.crc = (1, 6), 7, messages.checksum(expected)
+    for name, column in zip(("mode", "q", "kp", "kd"), rows.T, strict=True):
+        body.motors[name], hand.motors[name] = column, column[:7]
+    assert body.serialize() == expected.serialize()
+    assert hand.serialize() == HandCmd(motors[:7]).serialize()
 
 
 def test_slots_follow_the_29_joint_order_with_a_gap_at_the_waist():
@@ -91,6 +120,9 @@ def test_a_state_is_as_old_as_its_oldest_part_and_a_repeated_tick_is_not_news(ma
     assert (state.joint_pos[elbow], state.joint_vel[elbow], state.buttons) == (18, -18, g1.Button.B)
     assert state.temperature[elbow].tolist() == [18, 99]
     assert [hear(2, 10, 7).heard, hear(3, 11, 0).heard, hear(4, 12, 7).heard] == [1, 2, 4]
+    body = hand = None  # the robot leaves
+    receiver.poll(5)
+    assert receiver.state().heard == 4
 
 
 def test_the_simulated_robot_ignores_a_command_with_a_wrong_checksum(make_bundle, network):

@@ -1,5 +1,8 @@
 """The robot's end of the protocol, with an operator who presses start and A."""
 
+# mypy takes no list for a message's array.
+# mypy: disable-error-code="arg-type"
+
 import json
 import select
 import sys
