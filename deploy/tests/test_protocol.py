@@ -160,3 +160,12 @@ def test_the_loop_ends_on_damping_if_the_robot_dies_or_it_fails_itself(make_bund
     steps = control(controller, receiver, send, clock, interruption, lambda line: None)
     assert controller.stopped.cause == cause and steps[-1].command.phase == Phase.STOPPED
     assert sent[-DAMPING_STEPS - 1 :] == [Phase.STAND] + [Phase.STOPPED] * DAMPING_STEPS
+
+
+def test_the_simulated_robot_hangs_calmly_until_it_is_commanded(make_bundle):
+    physics = Physics(read_bundle(make_bundle()), GOAL)
+    pelvis = physics.data.qpos[:7].copy()
+    for _ in range(600):
+        physics.step()
+        assert abs(np.array(physics.encoders())[:, 1]).max() < 2
+    np.testing.assert_allclose(physics.data.qpos[:7], pelvis, atol=1e-4)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from skillkit_deploy.bundle import Bundle
+from skillkit_deploy.bundle import BODY, Bundle
+from skillkit_deploy.controller import BODY_DAMPING
 from skillkit_deploy.errors import DeployError
 from skillkit_deploy.files import read_bytes
 from skillkit_deploy.messages import MotorCmd
@@ -16,7 +17,7 @@ _IMMOVABLE = 1e9
 
 
 class Physics:
-    """Joints are in the bundle's order. The pelvis is held until `release`."""
+    """Joints are in the bundle's order. It starts damped, with the pelvis held until `release`."""
 
     def __init__(self, bundle: Bundle, goal: np.ndarray) -> None:
         try:
@@ -48,6 +49,7 @@ class Physics:
         self._start = self.data.qpos.copy()
         self.held = True
         model.dof_armature[:6] = _IMMOVABLE
+        self.drive(range(BODY.stop), [MotorCmd(kd=BODY_DAMPING)] * BODY.stop)
 
     def release(self) -> None:
         """Let go for good, with the robot standing at rest and the scene untouched."""
