@@ -26,7 +26,7 @@ class Cause:
 CAUSES = {
     "joint_limits": Cause("rad", 0.03, 0.5),
     "joint_speed": Cause("of limit", 0.8, 1.2),
-    "torque": Cause("of limit", 1.25, 2.0),
+    "torque": Cause("of limit", 1.5, 2.25),
     "jitter": Cause("m", 0.015, 0.06),
     "foot_slide": Cause("m/s", 0.15, 0.8),
     "floating": Cause("m", 0.02, 0.2),

@@ -67,5 +67,5 @@ def rehearse(reference: Reference) -> Rehearsal:
 def _beginning(reference: Reference) -> Reference:
     values = {field.name: getattr(reference, field.name) for field in fields(reference)}
     frames = slice(_LONGEST_SECONDS * REFERENCE_FPS + 1)
-    arrays = {name: each[frames] for name, each in values.items() if isinstance(each, np.ndarray)}
-    return Reference(**values | arrays)
+    values |= {name: each[frames] for name, each in values.items() if isinstance(each, np.ndarray)}
+    return Reference(**values)

@@ -15,7 +15,7 @@ from skillkit.robots.kinematics import link_frames
 from skillkit.robots.model import Robot
 
 REPAIRS = ("hold", "smooth", "ground", "plant", "balance", "slow")
-_LEAST_GAIN = 0.2
+_LEAST_GAIN, _NEGLIGIBLE_SECONDS = 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ def repaired(motion: Motion, steps: Sequence[str] | None = None) -> tuple[Motion
 
 
 def _if_needed(step: _Step, motion: Motion) -> Motion | None:
-    if not step.mends or not (faults := at_fault(motion.measures, *step.mends)).any():
+    if not step.mends or excess(motion.measures, *step.mends) < _NEGLIGIBLE_SECONDS:
         return None
-    mended = step.apply(motion, faults)
+    mended = step.apply(motion, at_fault(motion.measures, *step.mends))
     before, after = motion.measures, mended.measures
     helps = excess(after, *step.mends) < (1 - _LEAST_GAIN) * excess(before, *step.mends)
     return mended if helps and excess(after, *CAUSES) < excess(before, *CAUSES) else None
