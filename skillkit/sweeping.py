@@ -10,7 +10,7 @@ from functools import reduce
 from itertools import product
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import filelock
 from pydantic import TypeAdapter, ValidationError
@@ -29,7 +29,7 @@ from skillkit.workers import Report
 
 MAX_RUNS = 1000
 _OPTIONS_OF_TRAIN: dict[str, TypeAdapter[Any]] = {
-    "method": TypeAdapter(Training.model_fields["method"].annotation),
+    "method": TypeAdapter(get_type_hints(Training)["method"]),
     "from_scratch": TypeAdapter(bool),
 }
 _RESULT = "result.json"
@@ -184,7 +184,7 @@ def _trained(
         )
     if file.exists():
         return storage.read_json(file, "result")
-    options = shared | {"resume": started, "seed": trial.seed, "report": report}
+    options: dict[str, Any] = shared | {"resume": started, "seed": trial.seed, "report": report}
     options["settings"] = dict(shared["settings"])
     for key, value in trial.varied.items():
         (options if key in _OPTIONS_OF_TRAIN else options["settings"])[key] = value
@@ -196,7 +196,7 @@ def _trained(
     if not progress.learned:
         train(trial.skill.plugin.origin, run.folder, **options)
         progress = _progress(run)
-    training = {"samples": progress.samples, "train_seconds": progress.seconds}
+    training: dict[str, Any] = {"samples": progress.samples, "train_seconds": progress.seconds}
     training |= {"learned": progress.learned, "validation_success": progress.success_rate}
     result = {"skill": trial.skill.name, "varied": trial.varied, "seed": trial.seed}
     storage.write_json(file, "result", result := result | {"training": training})

@@ -139,18 +139,15 @@ class Playback:
         points = keypoints(robot.body)
         placed = points.place(torch.cat([pose[:, :7], self._of("joint_pos", env)], 1))
         feet = self._of("site_pos", env)[:, [robot.site_index(foot) for foot in robot.feet]]
-        found = {
+        original = points.place(self._of("original_pose", env))
+        return {
             **jerks(placed[0]),
             "mjpe": float(self._of("joint_error", env).abs().mean()),
             "mbpe": float((site_error[:, 1:] - site_error[:, :1]).norm(dim=-1).mean()),
             "foot_slide_mps": foot_slide(feet, self._of("feet_down", env)),
+            "energy_j": energy(robot, pose[:, 7:], self._of("targets", env)),
+            "error_body_pos": points.body_error(placed, original),
         }
-        if hasattr(self._history.states[0], "targets"):
-            found["energy_j"] = energy(robot, pose[:, 7:], self._of("targets", env))
-        if hasattr(self._history.states[0], "original_pose"):
-            original = points.place(self._of("original_pose", env))
-            found["error_body_pos"] = points.body_error(placed, original)
-        return found
 
     def moments(self, env: int) -> np.ndarray | None:
         """The episode's share of the statistics behind the Frechet distance."""

@@ -99,7 +99,7 @@ def _goal_map(goals: dict[str, np.ndarray], won: np.ndarray) -> Figure:
     pairs = pairs[:_MOST_MAPS]
     count = len(pairs) + len(goals)
     rows = math.ceil(count / _COLUMNS)
-    figure = Figure((_WIDTH * min(count, _COLUMNS) / _COLUMNS, 2 * rows))
+    figure = Figure((_WIDTH, 2 * rows))
     panels = [figure.add_subplot(rows, min(count, _COLUMNS), n + 1) for n in range(count)]
     cells = int(np.clip(math.sqrt(len(won) / 10), 2, 8))
     for axes, (first, second) in zip(panels, pairs, strict=False):
