@@ -168,4 +168,4 @@ def test_the_simulated_robot_hangs_calmly_until_it_is_commanded(make_bundle):
     for _ in range(600):
         physics.step()
         assert abs(np.array(physics.encoders())[:, 1]).max() < 2
-    np.testing.assert_allclose(physics.data.qpos[:7], pelvis, atol=1e-4)
+    np.testing.assert_allclose(physics.data.qpos[:7], pelvis, atol=1e-3)

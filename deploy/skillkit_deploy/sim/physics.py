@@ -13,7 +13,8 @@ from skillkit_deploy.messages import MotorCmd
 
 STEP_MS = 5
 _SUBSTEPS = 2
-_IMMOVABLE = 1e9
+# The gantry makes the pelvis heavy and slow. Much more mass would upset the contact solver.
+_GANTRY_MASS, _GANTRY_DRAG = 1e4, 1e7
 
 
 class Physics:
@@ -48,13 +49,13 @@ class Physics:
         )
         self._start = self.data.qpos.copy()
         self.held = True
-        model.dof_armature[:6] = _IMMOVABLE
+        model.dof_armature[:6], model.dof_damping[:6] = _GANTRY_MASS, _GANTRY_DRAG
         self.drive(range(BODY.stop), [MotorCmd(kd=BODY_DAMPING)] * BODY.stop)
 
     def release(self) -> None:
         """Let go for good, with the robot standing at rest and the scene untouched."""
         self.held = False
-        self.model.dof_armature[:6] = 0
+        self.model.dof_armature[:6] = self.model.dof_damping[:6] = 0
         self.data.qpos, self.data.qvel, self.data.qacc_warmstart = self._start, 0, 0
 
     def drive(self, joints: Sequence[int], commands: Sequence[MotorCmd]) -> None:
