@@ -126,6 +126,11 @@ SPREADSHEETS = {
     "tabs": lambda rows: [row.replace(",", "\t") for row in rows],
     "spaces": lambda rows: ["  " + row.replace(",", "  ") for row in rows],
     "margins": lambda rows: [f",{row},," for row in rows],
+    "gap": lambda rows: [row.replace(",", ",,", 1) for row in [",".join(NAMES), *rows]],
+    "unnamed index": lambda rows: [",".join(NAMES), *(f"{i},{r}" for i, r in enumerate(rows))],
+    "reversed": lambda rows: [",".join(row.split(",")[::-1]) for row in [",".join(NAMES), *rows]],
+    "empty column": lambda rows: [",".join([*NAMES, "notes"]), *(f"{row}," for row in rows)],
+    "numpy header": lambda rows: ["# " + " ".join(NAMES), *(r.replace(",", " ") for r in rows)],
     "blank rows": lambda rows: ["", *rows[:3], "," * 35, "", *rows[3:], " "],
     "windows": lambda rows: ["\ufeff" * (not i) + row + "\r" for i, row in enumerate(rows)],
     "moved columns": lambda rows: [

@@ -30,7 +30,8 @@ def parse_bvh(path: Path) -> tuple[list[Node], np.ndarray, float]:
     nodes = _hierarchy(lines)
     frames, frame_time = (_labelled(lines, label) for label in ("Frames", "Frame Time"))
     check_frames(int(frames))
-    width, rows = sum(len(node.channels) for node in nodes), []
+    width = sum(len(node.channels) for node in nodes)
+    rows: list[np.ndarray] = []
     for number, line in lines:
         if len(rows) == frames:
             raise SkillkitError(

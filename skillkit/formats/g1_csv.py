@@ -52,13 +52,21 @@ def _pose_columns(table: Table) -> tuple[list[int], str | None]:
             f"Its header puts the joints in another order, but has no {joints[named.index(None)]}. "
             "Name every joint, or remove the header and use Unitree's order."
         )
-    axes = "".join(names[i].removesuffix("m")[-1:] or "?" for i in columns[:7])
-    if sorted(axes[:3]) == list("xyz") and sorted(axes[3:]) == list("wxyz"):
-        order = axes[3:] if axes[3:] in _FORMATS else "wxyz"
-        columns[:3] = [columns[axes.index(axis)] for axis in "xyz"]
-        columns[3:7] = [columns[axes.index(axis, 3)] for axis in order]
-        return columns, order
-    return columns, None
+    root, order = _root_columns(names, columns[:7])
+    return root + columns[7:], order
+
+
+def _root_columns(names: list[str], columns: list[int]) -> tuple[list[int], str | None]:
+    """Names that end in their axes, such as `pos_x` and `qw`, decide the order."""
+    turns = [i for i in columns if re.search("q|rot|ori", names[i])] or columns[3:]
+    position, quaternion = (
+        {names[i].removesuffix("m")[-1:]: i for i in columns if (i in turns) == turning}
+        for turning in (False, True)
+    )
+    if set(position) != set("xyz") or set(quaternion) != set("wxyz"):
+        return columns, None
+    order = "xyzw" if "".join(quaternion) == "xyzw" else "wxyz"
+    return [*map(position.__getitem__, "xyz"), *map(quaternion.__getitem__, order)], order
 
 
 def _stated_rate(table: Table, pose_columns: list[int], request: Request) -> float | None:

@@ -15,8 +15,10 @@ from skillkit.errors import SkillkitError
 
 
 class _Type:
+    byte_order: Any = "="
+
     def __init__(self, code: str, *_: Any) -> None:
-        self.code, self.byte_order = code, "="
+        self.code = code
 
     def __setstate__(self, state: tuple) -> None:
         self.byte_order = state[1]

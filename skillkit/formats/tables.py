@@ -73,8 +73,9 @@ def read_table(path: Path) -> Table:
             headers.append(cells)
             continue
         if not rows:
-            margin = filled[0]
-        rows.append(to_numbers(cells[min(margin, filled[0]) : filled[-1] + 1], line))
+            used = filled  # the other columns are margins and gaps
+        columns = sorted(index for index in {*used, *filled} if index <= filled[-1])
+        rows.append(to_numbers([cells[index] for index in columns], line))
         lines.append(line)
     if not rows:
         raise SkillkitError("It has no rows of numbers. Save it as CSV, in UTF-8.")
@@ -85,10 +86,16 @@ def read_table(path: Path) -> Table:
             f"Line {lines[bad[0]]} has {widths[bad[0]]} values and the others have {width}. "
             "The file may be cut short: mend or remove that line."
         )
-    header = max(headers, key=lambda cells: sum(map(bool, cells)))[margin:]
-    if sum(map(bool, header)) < width / 2:  # only a title
-        header = []
-    return Table((header + [""] * width)[:width], np.array(rows), lines)
+    return Table(_header(headers, used), np.array(rows), lines)
+
+
+def _header(headings: list[list[str]], columns: list[int]) -> list[str]:
+    """The fullest heading, unless it is only a title. It may lack a name for the index."""
+    cells = max(headings, key=lambda cells: sum(map(bool, cells)))
+    if sum(map(bool, cells)) < len(columns) / 2:
+        return [""] * len(columns)
+    shift = min(0, max(index for index, cell in enumerate(cells) if cell) - columns[-1])
+    return [cells[index + shift] if index + shift >= 0 else "" for index in columns]
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -98,6 +105,8 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]
         except csv.Error:  # a cell of many kilobytes, as the wrong separator gives
             cells = [line]
         cells = [cell.strip() for cell in cells]
+        if separator == " " and cells[:1] == ["#"] and not _count(cells):  # NumPy's header
+            cells = cells[1:]
         comment = line.lstrip(' "').startswith("#") and _count(cells) == 0 and len(cells) < 8
         if any(cells) and not comment:
             yield number, cells
