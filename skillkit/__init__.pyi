@@ -1,3 +1,4 @@
+from .chaining.chains import chain as chain
 from .checking import check as check
 from .config import Disturbances as Disturbances
 from .config import Filters as Filters
@@ -7,7 +8,11 @@ from .doctoring import doctor as doctor
 from .dreaming import dream as dream
 from .errors import SkillkitError as SkillkitError
 from .evaluation import evaluate as evaluate
+from .exporting.bundles import export as export
 from .formats.converting import convert_motion as convert_motion
+from .formats.interface import HumanMotion as HumanMotion
+from .formats.interface import MotionFormat as MotionFormat
+from .formats.interface import Request as Request
 from .formats.reading import read_motion as read_motion
 from .formats.trajectory import Trajectory as Trajectory
 from .goals import Goal as Goal
@@ -59,7 +64,8 @@ from .state import State as State
 from .state import Thing as Thing
 from .sweeping import sweep as sweep
 from .testing import assert_skill_ok as assert_skill_ok
-from .training import train as train
-from .training import train_tracker as train_tracker
+from .training.commands import track as track
+from .training.commands import train as train
+from .training.commands import train_tracker as train_tracker
 from .viewing import view_dreams as view_dreams
 from .viewing import view_play as view_play

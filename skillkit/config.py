@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from skillkit.errors import SkillkitError, unknown
 
@@ -41,7 +41,13 @@ class Disturbances(Settings):
     sensor_noise: float = Field(default=0.5, ge=0, le=10)
     """Noise on the actor's observations, as a multiple of a typical robot's."""
     delay: float = Field(default=0.2, ge=0, le=1)
-    """Share of episodes whose actions arrive 10 ms late."""
+    """Share of episodes whose actions arrive late."""
+    delay_ms: Literal[10, 20] = 10
+    """How late."""
+    model_error: float = Field(default=0.0, ge=0, le=0.5)
+    """Largest relative error in each link's mass and each joint's gains."""
+    goal_error: float = Field(default=0.0, ge=0, le=0.2)
+    """Largest error, in metres along each axis, in the goal that a deployable policy is given."""
     load: float = Field(default=0.0, ge=0, le=10)
     """Largest weight hidden in each hand, in kilograms."""
 
@@ -82,6 +88,16 @@ class Training(Settings):
     """Weight of the entropy bonus."""
     actions: Literal["relative", "absolute"] = "relative"
     """Whether joint targets are offsets from the reference or from the resting pose."""
+    method: Literal["dreamcontrol", "task-only", "task-only-plus", "tracking-only"] = "dreamcontrol"
+    """The paper's method, or one of its baselines. `train --method` sets it."""
+    deployable: bool = False
+    """Whether the actor sees only what a real robot has. `train --deployable` sets it."""
+    terminations: (
+        Literal["auto", "loose", "strict", "curriculum", "gradual", "adaptive"] | PositiveFloat
+    ) = "auto"
+    """How far an episode may stray from its reference: a scheme, or a threshold in metres."""
+    termination_stage: int = Field(default=200_000, ge=1)
+    """Samples in each stage of `curriculum`, `gradual` and `adaptive`."""
     disturbances: Disturbances = Disturbances()
 
 
@@ -92,6 +108,8 @@ class SkillConfig(Settings):
     """An installed robot."""
     prior: str = "diffusion"
     """An installed prior, or a weights file from `skillkit prior train`."""
+    motions: str = ""
+    """A motion file or a folder of them, to bend to each goal in place of the prior's motions."""
     draws: int = Field(default=8, ge=1, le=8)
     """Motions that may be drawn for one goal before it counts as failed."""
     filters: Filters = Filters()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from skillkit.goals import Goal
 from skillkit.learn.library import Episode
 from skillkit.motion.generate import edited_plan, generate
 from skillkit.motion.plan import Plan
-from skillkit.motion.priors import load_prior
+from skillkit.motion.priors import Prior, load_prior
 from skillkit.motion.reference import Reference
 from skillkit.plugins import LoadedSkill
 from skillkit.scene.bodies import Scene
@@ -58,18 +59,36 @@ def dream_goal(
     start: np.ndarray | None = None,
 ) -> Dream:
     """The `index`th goal of a stream, with any `given` fields replaced, and its motions."""
+    if skill.motions:
+        prompt, reference = skill.motions[index % len(skill.motions)]
+        plan = Plan(skill.robot.body, Scene(), prompt, 1)
+        return Dream(index, Goal({}), plan.scene, [Draw(plan, reference, [])])
     config, stream = skill.config, [seed, int(purpose), index]
     goal = Goal({**Goal.sample(config, np.random.default_rng([*stream, 0, 1])), **(given or {})})
     scene = skill.hook.synthesize_scene(config=config, goal=goal)
     asked, draws = {"config": config, "goal": goal, "scene": scene}, []
+    if config.train.deployable and purpose != Purpose.EVALUATION:
+        stream = [
+            seed,
+            int(Purpose.TRAIN),
+            0,
+        ]  # with one noise, motions vary smoothly with the goal
     for draw in range(config.draws):
         plan, edited = _plans(skill, asked, np.random.default_rng([*stream, draw, 2]))
-        reference = generate(plan, edited, load_prior(config.prior), [*stream, draw, 3], start)
+        reference = generate(plan, edited, prior_of(skill), [*stream, draw, 3], start)
         reasons = skill.hook.filter_trajectory(**asked, reference=reference, robot=plan.robot)
         draws.append(Draw(edited, reference, [reason for reason in reasons if reason]))
         if not draws[-1].reasons:
             break
     return Dream(index, goal, scene, draws)
+
+
+def prior_of(skill: LoadedSkill) -> Prior:
+    if files := skill.config.motions:
+        from skillkit.recordings import recordings  # few skills need the readers
+
+        return recordings(Path(files).expanduser(), skill.robot)
+    return load_prior(skill.config.prior)
 
 
 def _plans(

@@ -85,23 +85,28 @@ def evaluate_trained(
     arguments["filmstrips"] = filmstrips and str(filmstrips)
     shares = run_workers(f"{__name__}:evaluate_in_worker", arguments, workers_for(episodes), report)
     rows = sorted((row for share in shares for row in share["rows"]), key=itemgetter("episode"))
-    failures = Counter(row["outcome"] for row in rows)
-    successes = failures.pop(judging.SUCCESS, 0)
-    measured = {name: [row[name] for row in rows if name in row] for name in MOTION_MEASURES}
     actions = likeness.actions_in(prompt for share in shares for prompt in share["prompts"])
     moments = [share["moments"] for share in shares if share["moments"]]
-    comparable = moments and len(measured["jerk"]) >= likeness.FEWEST_EPISODES
-    return rows, {
-        "success_rate": successes / episodes,
-        "interval": list(wilson_interval(successes, episodes)),
-        "episodes": episodes,
-        "failures": dict(failures.most_common()),
-        "failed_episodes": [row["episode"] for row in rows if row["outcome"] != judging.SUCCESS],
-        **{name: float(np.mean(values)) if values else None for name, values in measured.items()},
+    comparable = moments and sum("jerk" in row for row in rows) >= likeness.FEWEST_EPISODES
+    return rows, summarised(rows) | {
         "frechet": likeness.distance_to_people(np.sum(moments, 0), actions) if comparable else None,
         "frechet_actions": actions,
         "seconds": time.time() - began,
         "notes": trained.notes,
+    }
+
+
+def summarised(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    failures = Counter(row["outcome"] for row in rows)
+    successes = failures.pop(judging.SUCCESS, 0)
+    measured = {name: [row[name] for row in rows if name in row] for name in MOTION_MEASURES}
+    return {
+        "success_rate": successes / len(rows),
+        "interval": list(wilson_interval(successes, len(rows))),
+        "episodes": len(rows),
+        "failures": dict(failures.most_common()),
+        "failed_episodes": [row["episode"] for row in rows if row["outcome"] != judging.SUCCESS],
+        **{name: float(np.mean(values)) if values else None for name, values in measured.items()},
     }
 
 
@@ -147,14 +152,16 @@ def play_episodes(
     """For each numbered episode: its number, its outcome, and where its playback is."""
     if not numbered:
         return
-    environment = trained.environment([episode for _, episode in numbered], sim)
+    distinct = {id(each.reference): each for _, each in numbered}  # tracked motions recur
+    clips = {key: clip for clip, key in enumerate(distinct)}
+    environment = trained.environment(list(distinct.values()), sim)
     rollout, rules = environment.rollout, SkillCourse(trained.skill).rules
     for first in range(0, len(numbered), rollout.envs):
-        numbers = [number for number, _ in numbered[first : first + rollout.envs]]
+        numbers, batch = zip(*numbered[first : first + rollout.envs], strict=True)
         history, diverged = judging.play(
             environment,
             trained.policy.actor,
-            range(first, first + len(numbers)),
+            [clips[id(episode.reference)] for episode in batch],
             [(seed, Purpose.EVALUATION, number, 0, 4) for number in numbers],
             trained.skill.config.stress,
         )

@@ -107,6 +107,16 @@ class Goal(Mapping[str, Any]):
         return {name: np.asarray(value).tolist() for name, value in self.items()}
 
 
+def goal_bounds(config: BaseModel) -> dict[str, tuple[list[float], list[float]]]:
+    """The lowest and highest values of each field of the goal: three for a point, or one."""
+    spans = {
+        name: [field.x, field.y, field.z] if isinstance(field, Region) else [field]
+        for name, field in config
+        if isinstance(field, Region | GoalRange)
+    }
+    return {name: ([s.low for s in axes], [s.high for s in axes]) for name, axes in spans.items()}
+
+
 def up(metres: float) -> np.ndarray:
     """An offset along +z."""
     return np.array([0.0, 0.0, metres])

@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from skillkit.config import Overrides, require_within
 from skillkit.dreams import Purpose, all_rejected, dream_goals
 from skillkit.learn.course import build_environment
+from skillkit.learn.drive import ACTION_LIMIT
 from skillkit.learn.environment import Environment
-from skillkit.learn.rollout import ACTION_LIMIT
 from skillkit.plugins import LoadedSkill, Origin
 from skillkit.sim.interface import require_engine
 from skillkit.skill_course import SkillCourse
@@ -44,7 +44,7 @@ class SkillEnv(VectorEnv):
         super().reset(seed=seed)
         if seed is not None:
             self._environment.rollout.generator.manual_seed(seed)
-            self._environment.difficulty.zero_()
+            self._environment.starts.difficulty.zero_()
         observation = self._environment.reset()
         return observation.actor.cpu().numpy(), {"critic_obs": observation.critic.cpu().numpy()}
 
@@ -54,7 +54,7 @@ class SkillEnv(VectorEnv):
         )
         if batch.shape != self.action_space.shape or not batch.isfinite().all():
             raise ValueError(f"Actions must be finite and of shape {self.action_space.shape}.")
-        step = self._environment.step(batch.detach(), always_final=True)
+        step = self._environment.step(batch.detach(), promptly=True)
         values = step.next.actor, step.reward, step.terminated, step.truncated
         observation, reward, terminated, truncated = (value.cpu().numpy() for value in values)
         info = {"critic_obs": step.next.critic.cpu().numpy()}

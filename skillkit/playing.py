@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skillkit.config import Overrides, require_within
+from skillkit.config import Overrides, SkillConfig, require_within
 from skillkit.dreams import Dream, Purpose, all_rejected, dream_goal
 from skillkit.errors import SkillkitError, unknown
 from skillkit.evaluation import play_episodes
@@ -56,7 +56,7 @@ def play_one(trained: Trained, goal: GivenGoal | None, episode: int, seed: int, 
     require_within("seed", seed)
     require_engine(sim)
     skill = trained.skill
-    given = _by_name(goal, Goal.sample(skill.config, np.random.default_rng(0)))
+    given = named_goal(goal, skill.config)
     dream = dream_goal(skill, seed, Purpose.EVALUATION, episode, given)
     if dream.episode is None:
         raise all_rejected(dream.draws)
@@ -66,9 +66,9 @@ def play_one(trained: Trained, goal: GivenGoal | None, episode: int, seed: int, 
     return Played(dream, outcome, film)
 
 
-def _by_name(goal: GivenGoal | None, example: Goal) -> dict[str, Any]:
+def named_goal(goal: GivenGoal | None, config: SkillConfig) -> Goal:
     """A value with no name goes to the goal's only field of that shape."""
-    named = {}
+    named, example = {}, Goal.sample(config, np.random.default_rng(0))
     for name, given in (
         goal if isinstance(goal, Mapping) else {} if goal is None else {"": goal}
     ).items():
@@ -82,4 +82,4 @@ def _by_name(goal: GivenGoal | None, example: Goal) -> dict[str, Any]:
                 f"Give finite NAME=X,Y,Z or NAME=NUMBER, as in {example}."
             )
         named[fitting[0]] = value if value.ndim else float(value)
-    return named
+    return Goal(named)

@@ -14,6 +14,7 @@ from skillkit.config import Overrides, SkillConfig, override
 from skillkit.discovery import installed, load_entry_point
 from skillkit.errors import SkillkitError, blame
 from skillkit.hook_guards import guarded_hooks, missing_hook
+from skillkit.motion.reference import Reference
 from skillkit.plugin_sources import Plugin, load_plugin
 from skillkit.robots.model import Robot
 from skillkit.state import History, State
@@ -22,10 +23,17 @@ Origin = str | Path
 
 
 class LoadedSkill:
+    """If it has `motions` (prompts and references), it follows those and dreams none."""
+
+    motions: Sequence[tuple[str, Reference]] = ()
+
     def __init__(
-        self, origin: Origin, settings: Overrides | None = None, extensions: Sequence[Origin] = ()
+        self,
+        origin: Origin | Plugin,
+        settings: Overrides | None = None,
+        extensions: Sequence[Origin] = (),
     ) -> None:
-        self.plugin = load_plugin("skill", origin)
+        self.plugin = origin if isinstance(origin, Plugin) else load_plugin("skill", origin)
         self.name = self.plugin.name
         self.config = override(_default_config(self.plugin), settings)
         self.extensions = [load_plugin("extension", extension) for extension in extensions]
@@ -35,7 +43,7 @@ class LoadedSkill:
         for plugin in (self.plugin, *self.extensions):
             manager.register(guarded_hooks(plugin))
         self.hook = manager.hook
-        for required in ("build_guidance", "sparse_reward"):
+        for required in () if self.plugin is origin else ("build_guidance", "sparse_reward"):
             if not getattr(self.hook, required).get_hookimpls():
                 raise missing_hook(self.plugin, required)
 
@@ -50,7 +58,11 @@ class LoadedSkill:
 
     @property
     def source_digest(self) -> str:
-        return fingerprint([plugin.sources() for plugin in (self.plugin, *self.extensions)])
+        return self._digest_of([self.plugin, *self.extensions])
+
+    @staticmethod
+    def _digest_of(plugins: Sequence[Plugin]) -> str:
+        return fingerprint([plugin.sources() for plugin in plugins])
 
     def arguments(self) -> dict[str, Any]:
         """What loads the same skill in another process."""

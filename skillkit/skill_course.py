@@ -6,7 +6,7 @@ from torch import Tensor
 from skillkit.dreams import Purpose, dream_goals
 from skillkit.errors import SkillkitError
 from skillkit.goals import Goal
-from skillkit.learn.judging import skill_rules
+from skillkit.learn.judging import skill_rules, tracking_rules
 from skillkit.learn.library import Episode
 from skillkit.motion.reference import Reference
 from skillkit.plugins import LoadedSkill
@@ -22,6 +22,9 @@ class SkillCourse:
 
     def episodes(self, run: Run, worker: Worker) -> tuple[list[Episode], list[Episode | None]]:
         """Each worker dreams its share into the run folder, then reads them all."""
+        if self.task.motions:
+            episodes = [Episode(reference) for _, reference in self.task.motions]
+            return episodes, [*episodes]
         settings, seed = self.config.train, run.record["seed"]
         counts = {
             Purpose.TRAIN: settings.references,
@@ -42,7 +45,7 @@ class SkillCourse:
                 notes = {"goal": dream.goal.plain(), "rejected": last.reasons}
                 last.reference.save(files[purpose][dream.index], **notes)
                 worker.report({"stage": "Dreaming", "advance": 1, "total": total})
-        worker.gather(None)
+        worker.mirror(run.folder, "references/*")
         training, validation = (
             [self._stored(*Reference.load_with_notes(p)) for p in paths] for paths in files.values()
         )
@@ -53,9 +56,12 @@ class SkillCourse:
         return [episode for episode in training if episode], validation
 
     def world(self, episode: Episode) -> World:
-        return World(self.task.robot.with_hands(episode.reference.hand_poses), episode.scene)
+        robot = self.task.robot.within_trips if self.config.train.deployable else self.task.robot
+        return World(robot.with_hands(episode.reference.hand_poses), episode.scene)
 
     def rules(self, history: History) -> dict[str, Tensor]:
+        if self.task.motions:
+            return tracking_rules(history)
         return skill_rules(history, self.task.achieved(history))
 
     def _stored(self, reference: Reference, notes: dict) -> Episode | None:

@@ -39,11 +39,24 @@ class Frame:
         return self.site_rot[:, 0]
 
 
+@dataclass(frozen=True)
+class Preview:
+    """What is shown of the reference's future."""
+
+    vectors: Tensor  # the positions of the root and the ends, then the root's x and z axes
+    stance: Tensor
+
+
 @dataclass
 class ReferenceFrame(Frame):
     stance: Tensor
     guided: Tensor
     closure: Tensor
+
+    def preview(self, robot: Robot) -> Preview:
+        shown = [robot.site_index(site) for site in (robot.root, *robot.ends)]
+        axes = self.root_rot.transpose(1, 2)[:, [0, 2]]
+        return Preview(torch.cat([self.site_pos[:, shown], axes], 1), self.stance)
 
 
 @dataclass(frozen=True)
@@ -96,7 +109,10 @@ class State(Frame):
     resistance: Tensor
     action: Tensor
     previous_action: Tensor
+    targets: Tensor  # of every joint, in the last step
     reference: ReferenceFrame
+    original_pose: Tensor  # the reference's root and body joints, before any repair
+    waypoints: Tensor  # (envs, root and ends, 4): where each is needed, and 1 if it is at all
 
     def __getitem__(self, name: str) -> Thing:
         if name in self.scene.names:

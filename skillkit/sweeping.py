@@ -24,7 +24,7 @@ from skillkit.learn.checkpoint import Checkpoint, Progress
 from skillkit.learn.metrics import MOTION_MEASURES
 from skillkit.plugins import LoadedSkill, Origin
 from skillkit.runs import Run, require_unused
-from skillkit.training import train
+from skillkit.training.commands import train
 from skillkit.workers import Report
 
 MAX_RUNS = 1000

@@ -15,15 +15,26 @@ from skillkit.plugin_sources import require_consent
 from skillkit.plugins import LoadedSkill, Origin
 from skillkit.runs import Run
 from skillkit.skill_course import SkillCourse
+from skillkit.tracking.stored import TRACKED, TrackedMotions
+
+_DEPLOYABLE = ":deployable"
 
 
 def policy_file(run: Origin) -> Path:
-    """`run` is a run folder, a policy file, or a skill (name or folder) for its shipped policy."""
+    """`run` is a run folder, a policy file, or a skill (name or folder) for its shipped policy.
+
+    `SKILL:deployable` is the deployable policy that the skill ships.
+    """
     path = Path(run).expanduser()
-    if _is_skill(run):
-        shipped = LoadedSkill(run).shipped_policy
+    if skill := _shipper(run):
+        shipped, kind, option = LoadedSkill(skill).shipped_policy, "", ""
+        if str(run).endswith(_DEPLOYABLE):
+            shipped, kind, option = shipped.with_stem("deployable"), "deployable ", " --deployable"
         if not shipped.exists():
-            raise SkillkitError(f"The skill {run} ships no policy. Train one: skillkit train {run}")
+            raise SkillkitError(
+                f"The skill {skill} ships no {kind}policy. "
+                f"Train one: skillkit train {skill}{option}"
+            )
         return shipped
     if not path.exists():
         raise unknown("run folder or skill", str(run), installed("skill"))
@@ -32,10 +43,12 @@ def policy_file(run: Origin) -> Path:
     return (Run(path).policy_file if path.is_dir() else path).resolve()
 
 
-def _is_skill(run: Origin) -> bool:
+def _shipper(run: Origin) -> Origin | None:
+    """The skill that `run` names, unless it names a run."""
+    run = str(run).removesuffix(_DEPLOYABLE) if str(run).endswith(_DEPLOYABLE) else run
     path = Path(run).expanduser()
     is_plugin_folder = (path / "pyproject.toml").exists() and not Run(path).record_file.exists()
-    return run in installed("skill") or is_plugin_folder
+    return run if run in installed("skill") or is_plugin_folder else None
 
 
 @dataclass(frozen=True)
@@ -58,13 +71,15 @@ class Trained:
         about = policy.about
         if about["skill"] is None:
             raise SkillkitError(f"{run} is a general tracker. Start a skill from it with --init.")
-        origin = skill or (
-            run if _is_skill(run) else require_consent(about["skill"], "skill", "--skill")
-        )
         extensions = extensions or [
             require_consent(e, "extension", "--with") for e in about["with"]
         ]
-        loaded = LoadedSkill(origin, about["config"], extensions)
+        loaded: LoadedSkill
+        if about["skill"] == TRACKED:
+            loaded = TrackedMotions(file.parent, about["config"], extensions)
+        else:
+            origin = skill or _shipper(run) or require_consent(about["skill"], "skill", "--skill")
+            loaded = LoadedSkill(origin, about["config"], extensions)
         loaded.config = override(loaded.config, settings)
         return cls(file, policy, loaded)
 
@@ -79,8 +94,15 @@ class Trained:
     def environment(self, episodes: Sequence[Episode], engine: str) -> Environment:
         """The batch's size is fixed, so that Genesis compiles once and episodes replay alike."""
         environment = build_environment(
-            SkillCourse(self.skill), episodes, engine, default_envs(engine)
+            SkillCourse(self.skill),
+            episodes,
+            engine,
+            default_envs(engine),
+            schedule=self.policy.schedule,
         )
+        self.fit(environment)
+        return environment
+
+    def fit(self, environment: Environment) -> None:
         self.policy.require_layout(environment.actor_layout, environment.rollout.action_names)
         self.policy.to(environment.rollout.device)
-        return environment

@@ -16,16 +16,22 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
+from skillkit.cluster import Cluster
 from skillkit.errors import SkillkitError
+from skillkit.storage import write_bytes
 
 Report = Callable[[dict[str, Any]], None]
 _PR_SET_PDEATHSIG = 1
+_PEER_LOST = (
+    "A worker of another rank stopped, or its connection broke; its own output says why. The run "
+    "continues from its checkpoint with --resume."
+)
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
 # glibc would otherwise hand each large tensor's pages back, and fault them in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
@@ -44,16 +50,38 @@ class Worker:
         """Every worker's `value` (plain JSON data), by rank. Waits for them all."""
         if self.count == 1:
             return [value]
+        encoded = json.dumps(value).encode()
+        return [json.loads(self._broadcast(encoded, rank)) for rank in range(self.count)]
+
+    def mirror(self, folder: Path, *patterns: str) -> None:
+        """Wait for every worker, and give each one's `folder` the files that only others' have."""
+        self.gather(None)
+        found = (path for pattern in patterns for path in folder.glob(pattern))
+        held = [
+            {*names} for names in self.gather([p.relative_to(folder).as_posix() for p in found])
+        ]
+        for name in sorted(set.union(*held) - set.intersection(*held)):
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise SkillkitError(
+                    f"A worker offered {name!r}, which is outside the run's folder."
+                )
+            owner = next(rank for rank, names in enumerate(held) if name in names)
+            own = (folder / name).read_bytes() if owner == self.rank else b""
+            content = self._broadcast(own, owner)
+            if name not in held[self.rank]:
+                write_bytes(folder / name, content)
+
+    def _broadcast(self, content: bytes, sender: int) -> bytes:
+        """As plain bytes, since torch's own calls for objects unpickle what they receive."""
         import torch
         from torch import distributed
 
-        encoded = torch.tensor(list(json.dumps(value).encode()), dtype=torch.uint8)
-        size = torch.tensor(len(encoded))
-        distributed.all_reduce(size, distributed.ReduceOp.MAX)
-        padded = torch.nn.functional.pad(encoded, (0, int(size) - len(encoded)), value=ord(" "))
-        parts = [torch.empty_like(padded) for _ in range(self.count)]
-        distributed.all_gather(parts, padded)
-        return [json.loads(bytes(part.tolist())) for part in parts]
+        size = torch.tensor(len(content))
+        distributed.broadcast(size, sender)
+        buffer = bytearray(content if sender == self.rank else int(size))
+        if buffer:
+            distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), sender)
+        return bytes(buffer)
 
 
 def available_cores() -> int:
@@ -67,18 +95,27 @@ def workers_for(items: int) -> int:
 
 
 def run_workers(
-    function: str, arguments: dict[str, Any], count: int, report: Report | None
+    function: str, arguments: dict[str, Any], workers: int | Cluster, report: Report | None
 ) -> list[Any]:
-    """Call `module:function(worker, **arguments)` in `count` processes; return each result."""
+    """Call `module:function(worker, **arguments)` in so many processes; return each result.
+
+    In a cluster there is one process here, which joins those of the other ranks.
+    """
+    cluster = workers if isinstance(workers, Cluster) else None
+    count = workers if isinstance(workers, int) else 1
     environment = _KEEP_MEMORY | dict.fromkeys(_ONE_THREAD, "1") | dict(os.environ)
-    environment["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
+    if not cluster or cluster.on_loopback:
+        interface = "lo" if sys.platform == "linux" else "lo0"
+        environment["GLOO_SOCKET_IFNAME"] = environment["NCCL_SOCKET_IFNAME"] = interface
     environment["PYTHONPATH"] = os.pathsep.join(path or os.getcwd() for path in sys.path)
-    environment.pop("WORLD_SIZE", None)  # skrl would start NCCL on import
+    for name in ("WORLD_SIZE", "RANK", "LOCAL_RANK"):  # skrl would start NCCL on import
+        environment.pop(name, None)
     messages: queue.Queue[tuple[int, dict[str, Any]]] = queue.Queue()
     processes = []
     results: dict[int, Any] = {}
     with tempfile.TemporaryDirectory(prefix="skillkit-") as folder:
         job = {"function": function, "arguments": arguments, "count": count, "folder": folder}
+        job |= asdict(cluster) if cluster else {}
         try:
             for rank in range(count):
                 process = subprocess.Popen(
@@ -90,7 +127,7 @@ def run_workers(
                     start_new_session=True,  # Ctrl-C is the parent's to handle
                 )
                 processes.append(process)
-                print(json.dumps(job | {"rank": rank}), file=process.stdin, flush=True)
+                print(json.dumps({"rank": rank} | job), file=process.stdin, flush=True)
                 threading.Thread(
                     target=_relay, args=(rank, process.stdout, messages), daemon=True
                 ).start()
@@ -154,23 +191,36 @@ def serve() -> None:
 
     try:
         if job["count"] > 1:
-            _join(job["rank"], job["count"], Path(job["folder"]))
+            _join(job)
         module, name = job["function"].split(":")
         worker = Worker(job["rank"], job["count"], lambda event: send(event=event))
         send(result=getattr(import_module(module), name)(worker, **job["arguments"]))
         return
     except SkillkitError as error:
         send(mistake=str(error))
-    except Exception:
-        send(crash=traceback.format_exc())
+    except Exception as error:
+        if "local_rank" in job and _raised_by_a_collective(error):
+            send(mistake=_PEER_LOST)
+        else:
+            send(crash=traceback.format_exc())
     watcher.join()  # exiting would break the others' connections, and hide the cause
 
 
-def _join(rank: int, count: int, folder: Path) -> None:
+def _raised_by_a_collective(error: Exception) -> bool:
+    return "distributed" in Path(traceback.extract_tb(error.__traceback__)[-1].filename).parts
+
+
+def _join(job: dict[str, Any]) -> None:
+    import torch
     from torch import distributed
 
-    store = distributed.FileStore(str(folder / "rendezvous"), count)
-    patience = timedelta(hours=6)  # a peer may be dreaming or compiling; the parent sees deaths
+    backend, store = "gloo", None  # with no store, torch uses the one that torchrun hosts
+    if "local_rank" not in job:
+        store = distributed.FileStore(str(Path(job["folder"]) / "rendezvous"), job["count"])
+    elif torch.cuda.is_available():
+        backend = "cpu:gloo,cuda:nccl"
+        torch.cuda.set_device(job["local_rank"])
+    patience = timedelta(hours=6)  # a peer may be dreaming or compiling; deaths show at once
     distributed.init_process_group(
-        "gloo", store=store, rank=rank, world_size=count, timeout=patience
+        backend, store=store, rank=job["rank"], world_size=job["count"], timeout=patience
     )

@@ -26,7 +26,14 @@ def simulator(request):
 
 
 def start(
-    simulator, *, mass=(1, 1), friction=(1, 1), resistance=(1, 1), raised=(0, 0), load=(0, 0)
+    simulator,
+    *,
+    mass=(1, 1),
+    friction=(1, 1),
+    resistance=(1, 1),
+    raised=(0, 0),
+    load=(0, 0),
+    gain=(1, 1),
 ):
     """Returns the positions and velocities, for a test to change and write."""
 
@@ -36,8 +43,11 @@ def start(
     poses = [[*body.at, 1, 0, 0, 0] for body in WORLD.scene.bodies]
     placement = torch.tensor(poses, dtype=torch.float32).repeat(2, 1, 1)
     placement[..., 2] += columns(raised, 1)
-    values = columns(mass, 4), columns(resistance, 4), columns(friction, 5), columns(load, 2)
-    simulator.configure(ENVS, Setup(placement, *values))
+    values = columns(mass, 4), columns(resistance, 4), columns(friction, 5)
+    links = torch.tensor([link.mass for link in ROBOT.links]).repeat(2, 1)
+    links[:, :2] += columns(load, 2)
+    gains = columns(gain, 2 * len(ROBOT.joints)).unflatten(1, (2, -1))
+    simulator.configure(ENVS, Setup(placement, *values, links, gains))
     qpos = torch.cat([STANDING.repeat(2, 1), placement[:, 0], torch.zeros(2, 1)], 1)
     return qpos, torch.zeros(2, qpos.shape[1] - 2)
 

@@ -17,7 +17,7 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             sys.exit(2)
         except KeyboardInterrupt:
-            resumes = context.invoked_subcommand in ("train", "prior", "tracker")
+            resumes = context.invoked_subcommand in ("train", "track", "prior", "tracker")
             click.echo("\nStopped." + " Add --resume to continue." * resumes, err=True)
             sys.exit(130)
 

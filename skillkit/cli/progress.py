@@ -22,6 +22,9 @@ def progress(
 
         def report(event: dict[str, Any]) -> None:
             nonlocal printed
+            if "note" in event:
+                console.print(event["note"], soft_wrap=True)
+                return
             stage, is_new = event["stage"], event["stage"] not in stages
             if is_new:
                 for waiting in (task for task in bars.tasks if task.total is None):

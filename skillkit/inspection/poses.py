@@ -4,13 +4,15 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from skillkit.motion.assemble import _resampled
+from skillkit.motion.assemble import resampled_poses
 from skillkit.motion.reference import REFERENCE_FPS
 
 
 def at_frames(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The poses at fractional frames. The first and last are held beyond the ends."""
-    return _resampled(CubicSpline, np.arange(len(poses)), poses, frames.clip(0, len(poses) - 1))
+    return resampled_poses(
+        CubicSpline, np.arange(len(poses)), poses, frames.clip(0, len(poses) - 1)
+    )
 
 
 def root_rotation(poses: np.ndarray) -> Rotation:

@@ -17,6 +17,7 @@ class Progress:
     validated_at: int = -1
     success_rate: float | None = None  # of the policy that is kept
     learned: bool = False
+    threshold: float | None = None  # of the terminations
 
 
 def save_checkpoint(

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from skillkit.config import CALM, Disturbances
 from skillkit.learn.environment import Environment
-from skillkit.learn.rewards import stray_force
+from skillkit.learn.rewards import speed_limits, stray_force
+from skillkit.learn.terminations import fallen
 from skillkit.robots.kinematics import standing_pose
+from skillkit.sim.interface import Reading
 from skillkit.sim.world import CONTROL_HZ
 from skillkit.state import History, State
 
@@ -26,24 +28,27 @@ def play(
     clips: Sequence[int],
     seeds: Sequence[Sequence[int]],
     disturbances: Disturbances = CALM,
+    present: Reading | None = None,
 ) -> tuple[History, Tensor]:
     """Act deterministically from each clip's first frame to its last; also say which diverged.
 
     An episode's seed decides its masses and frictions. Spare environments repeat the first ones.
+    With a `present` reading, the robot carries on from there.
     """
     rollout = environment.rollout
     usual, rollout.disturbances = rollout.disturbances, disturbances
     rollout.generator.manual_seed(int(np.random.SeedSequence(seeds[0]).generate_state(1)[0]))
     envs = torch.arange(rollout.envs, device=rollout.device)
     chosen = envs % len(clips)
-    shape = (3, len(rollout.world.things))
-    draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds], np.float32)
+    draws = np.array([draws_of(seed, len(rollout.world.things)) for seed in seeds], np.float32)
     rollout.start(
         envs,
         envs.new_tensor(clips)[chosen],
         envs * 0,
         torch.from_numpy(draws).to(envs.device)[chosen],
     )
+    if present:
+        rollout.take(present, rollout.state.reference)
     lengths = rollout.library.lengths[rollout.clip]
     states, diverged = [rollout.state], envs < 0
     for step in range(1, int(lengths.max())):
@@ -51,6 +56,11 @@ def play(
         states.append(rollout.state)
     rollout.disturbances = usual
     return History(states, lengths), diverged
+
+
+def draws_of(seed: Sequence[int], things: int) -> np.ndarray:
+    """Where in their ranges an episode's masses, resistances and frictions lie."""
+    return np.random.default_rng(seed).random((3, things))
 
 
 def verdicts(history: History, diverged: Tensor, rules: Rules) -> list[str]:
@@ -62,7 +72,7 @@ def verdicts(history: History, diverged: Tensor, rules: Rules) -> list[str]:
 def skill_rules(history: History, achieved: Tensor) -> dict[str, Tensor]:
     leaning = (history.series(stray_force) > 50) & history.running
     return {
-        "fell": history.ever(_fallen),
+        "fell": history.ever(fallen),
         "speed_limit": history.ever(_too_fast),
         "task": ~achieved,
         "leaned_on_scene": leaning.sum(0) > 0.2 * CONTROL_HZ,
@@ -87,17 +97,9 @@ def tracking_rules(history: History) -> dict[str, Tensor]:
     }
 
 
-def _fallen(state: State) -> Tensor:
-    hands_down = state.contact[:, len(state.robot.feet) : len(state.robot.ends), 0].sum(-1)
-    return state.touching("body", "floor") | (hands_down > 0.15 * state.weight)
-
-
 def _too_fast(state: State) -> Tensor:
-    robot = state.robot
-    fingers = [name for hand in robot.moving_hands for name in robot.hands[hand].joints]
-    limits = robot.per_joint("speed")[robot.joint_indices([*robot.body.joint_names, *fingers])]
     speeds = torch.cat([state.joint_vel, state.finger_vel], 1).abs()
-    return (speeds > speeds.new_tensor(limits)).any(-1)
+    return (speeds > speed_limits(state.robot, speeds.device)).any(-1)
 
 
 def _upright(state: State) -> Tensor:

@@ -1,6 +1,7 @@
 """References packed into tensors, so that a step costs one lookup for all environments."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +16,7 @@ from skillkit.robots.kinematics import kinematics
 from skillkit.rotations import to_matrix
 from skillkit.scene.bodies import Scene
 from skillkit.sim.world import World
-from skillkit.state import ReferenceFrame
+from skillkit.state import Preview, ReferenceFrame
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,20 @@ class Episode:
     reference: Reference
     scene: Scene = field(default_factory=Scene)
     goal: Goal = field(default_factory=lambda: Goal({}))
+
+
+class Packing:
+    """Named tensors side by side in one table, a row for each frame."""
+
+    def __init__(self, shapes: Mapping[str, Sequence[int]]) -> None:
+        self._shapes, self._widths = shapes, [math.prod(shape) for shape in shapes.values()]
+
+    def pack(self, columns: Mapping[str, Tensor]) -> Tensor:
+        return torch.cat([columns[name].flatten(1) for name in self._shapes], 1)
+
+    def unpack(self, table: Tensor) -> dict[str, Tensor]:
+        named = zip(self._shapes.items(), table.split(self._widths, 1), strict=True)
+        return {name: piece.reshape(len(table), *shape) for (name, shape), piece in named}
 
 
 class Library:
@@ -66,9 +81,13 @@ class Library:
             "body_pos": body_poses[..., :3],
             "body_rot": to_matrix(body_poses[..., 3:]),
         }
-        self._shapes = {name: column.shape[1:] for name, column in columns.items()}
-        self._widths = [shape.numel() for shape in self._shapes.values()]
-        self._table = torch.cat([column.flatten(1) for column in columns.values()], 1)
+        self._packing = Packing({name: column.shape[1:] for name, column in columns.items()})
+        self._table = self._packing.pack(columns)
+        self._preview = ReferenceFrame(**columns).preview(robot)
+        followed = zip(references, poses.split(self.lengths.tolist()), strict=True)
+        self.original = torch.cat(
+            [ours if each.original is None else tensor(each.original) for each, ours in followed]
+        )
         self.starts = self.frame(self.firsts)
         self.placement = body_poses[self.firsts]
         self.mass, self.resistance = ranges("mass"), ranges("resistance")
@@ -79,18 +98,28 @@ class Library:
             name: tensor([reference.events[name] for reference in references])
             for name in references[0].events
         }
-        # The root's path and the ends' are all that is shown of the future.
-        shown = [0, *map(robot.site_index, robot.ends)]
-        axes = columns["site_rot"][:, 0].transpose(1, 2)[:, [0, 2]]
-        self.preview_vectors = torch.cat([columns["site_pos"][:, shown], axes], 1)
-        self.preview_stance = columns["stance"]
+        self.goal_vectors = tensor([np.hstack([[], *e.goal.values()]) for e in episodes])
+        rows = self.firsts[:, None] + tensor([_key_frames(each) for each in references]).long()
+        parts = torch.arange(rows.shape[1])
+        self.waypoints = torch.cat(
+            [self._preview.vectors[rows, parts], columns["guided"][rows, parts, None]], -1
+        )
 
     def frame(self, rows: Tensor) -> ReferenceFrame:
-        pieces = self._table.index_select(0, rows).split(self._widths, 1)
-        named = zip(self._shapes.items(), pieces, strict=True)
-        return ReferenceFrame(
-            **{name: piece.view(len(rows), *shape) for (name, shape), piece in named}
-        )
+        return ReferenceFrame(**self._packing.unpack(self._table.index_select(0, rows)))
+
+    def preview(self, rows: Tensor) -> Preview:
+        return Preview(self._preview.vectors[rows], self._preview.stance[rows])
+
+
+def _key_frames(reference: Reference) -> list[int]:
+    """When the root and each end matter most: at the grasp, or else midway through their cues."""
+    frames = []
+    for guided in reference.guided.T:
+        when = np.flatnonzero(guided) if guided.any() else np.zeros(1, int)
+        wanted = reference.events.get("grasp", np.median(when) / REFERENCE_FPS) * REFERENCE_FPS
+        frames.append(int(when[np.abs(when - wanted).argmin()]))
+    return frames
 
 
 def _require_same_topology(world: World, first: Episode, episode: Episode) -> None:

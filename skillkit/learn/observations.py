@@ -1,12 +1,14 @@
 """Named observation terms. Most are errors against the reference, in the root's frame."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from skillkit.learn.rollout import Rollout
 from skillkit.rotations import turn_vector
 from skillkit.sim.world import CONTROL_HZ
-from skillkit.state import TOUCH_NEWTONS, State
+from skillkit.state import TOUCH_NEWTONS, Frame, Preview, State
 
 PREVIEW_STEPS = (5, 12, 25)
 # One standard deviation of a typical robot's noise.
@@ -17,9 +19,26 @@ SENSOR_NOISE |= {"velocity_error": 0.04, "angular_velocity_error": 0.08, "orient
 Terms = dict[str, Tensor]
 
 
-def actor_terms(rollout: Rollout) -> Terms:
-    state = rollout.state
-    return _own_body(state) | _tracking(state) | _preview(rollout) | _hands(state) | _objects(state)
+def actor_terms(state: State, ahead: Sequence[Preview]) -> Terms:
+    """`ahead` is the reference at each of `PREVIEW_STEPS`."""
+    reference = state.reference
+    terms = _own_body(state) | _tracking(state) | _preview(state, ahead)
+    return terms | _hands(state, reference.closure) | _objects(state, reference)
+
+
+def unguided_terms(state: State) -> Terms:
+    """For the baselines that have no reference: the clock, the goal, and where things are."""
+    robot, root = state.robot, state.root_pos[:, None]
+    ends = [robot.site_index(end) for end in robot.ends]
+    terms = _own_body(state) | {
+        "time": state.time[:, None],
+        "place": torch.cat([state.root_pos[:, :2], state.root_rot[:, :2, 0]], 1),
+        "ends": _local(state, state.site_pos[:, ends] - root),
+    }
+    for name, value in state.goal.items():
+        is_point = value.ndim == 2
+        terms[f"goal_{name}"] = _local(state, value - root[:, 0]) if is_point else value[:, None]
+    return terms | _hands(state, state.action[:, :0]) | _objects(state, state)
 
 
 def critic_terms(rollout: Rollout) -> Terms:
@@ -68,27 +87,23 @@ def _tracking(state: State) -> Terms:
     }
 
 
-def _preview(rollout: Rollout) -> Terms:
-    state, library, terms = rollout.state, rollout.library, {}
-    now = library.preview_vectors[rollout.rows()]
-    ahead = rollout.rows(torch.tensor(PREVIEW_STEPS, device=rollout.device)[:, None])
-    for steps, rows in zip(PREVIEW_STEPS, ahead, strict=True):
-        change = _local(state, library.preview_vectors[rows] - now)
-        terms[f"preview_{steps}"] = torch.cat([change, library.preview_stance[rows]], 1)
+def _preview(state: State, ahead: Sequence[Preview]) -> Terms:
+    now, terms = state.reference.preview(state.robot).vectors, {}
+    for steps, later in zip(PREVIEW_STEPS, ahead, strict=True):
+        change = _local(state, later.vectors - now)
+        terms[f"preview_{steps}"] = torch.cat([change, later.stance], 1)
     return terms
 
 
-def _hands(state: State) -> Terms:
+def _hands(state: State, closure: Tensor) -> Terms:
     if not state.robot.moving_hands:
         return {}
     commanded = state.action[:, state.joint_pos.shape[1] :]
     hands = "+".join(state.robot.moving_hands)
-    return {
-        f"fingers_{hands}": torch.cat([state.finger_pos, state.reference.closure, commanded], 1)
-    }
+    return {f"fingers_{hands}": torch.cat([state.finger_pos, closure, commanded], 1)}
 
 
-def _objects(state: State) -> Terms:
+def _objects(state: State, wanted: Frame) -> Terms:
     robot, terms = state.robot, {}
     hands = [robot.site_index(hand) for hand in robot.moving_hands]
     for index, body in enumerate(state.scene.bodies):
@@ -99,7 +114,7 @@ def _objects(state: State) -> Terms:
         )
         # Near things matter most, so offsets saturate beyond a hand's width.
         offsets = ((grip[:, None] - state.site_pos[:, hands]) * 10).tanh()
-        error = ((state.reference.body_pos - state.body_pos)[:, [index]] * 10).tanh()
+        error = ((wanted.body_pos - state.body_pos)[:, [index]] * 10).tanh()
         vectors = [
             offsets,
             error,
@@ -107,7 +122,7 @@ def _objects(state: State) -> Terms:
             state.body_vel[:, [index]].tanh(),
         ]
         touched = state.contact[:, len(robot.feet) : len(robot.ends), index + 1] > TOUCH_NEWTONS
-        behind = (state.reference.travel - state.travel)[:, index]
+        behind = (wanted.travel - state.travel)[:, index]
         numbers = (
             behind,
             state.mass[:, index],

@@ -89,7 +89,12 @@ def _matching(ours: Sequence[Any], theirs: Sequence[Any]) -> tuple[list[int], li
 
 
 class Policy(nn.Module):
-    """`about` records the robot, skill, config and prior that it was trained with."""
+    """`about` records the robot, skill, config and prior that it was trained with.
+
+    A deployable policy has a `schedule`, which `Onboard` explains.
+    """
+
+    schedule: Tensor | None
 
     def __init__(
         self, actor: Layout, critic: Layout, actions: Sequence[str], about: dict[str, Any]
@@ -99,6 +104,7 @@ class Policy(nn.Module):
         self.critic = Network(critic, (384, 128), ["value"])
         self.log_std = nn.Parameter(torch.zeros(len(actions)))
         self.about = about
+        self.register_buffer("schedule", None)
 
     def inherit(self, other: "Policy") -> None:
         self.actor.inherit(other.actor)
@@ -113,6 +119,8 @@ class Policy(nn.Module):
     @classmethod
     def from_contents(cls, arrays: dict[str, Any], record: dict[str, Any]) -> "Policy":
         policy = cls(record["actor"], record["critic"], record["actions"], record["about"])
+        if "schedule" in arrays:
+            policy.schedule = torch.empty(arrays["schedule"].shape)
         policy.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         return policy
 

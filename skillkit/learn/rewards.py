@@ -1,12 +1,15 @@
 """Named reward terms: small pure functions of the state, each with its default weight."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
 
-from skillkit.errors import unknown
+from skillkit.robots.model import Robot
 from skillkit.rotations import squared_angle
+from skillkit.scene.bodies import Scene
+from skillkit.sim.world import CONTROL_HZ
 from skillkit.state import State
 
 
@@ -101,22 +104,30 @@ def action_rate(state: State) -> Tensor:
 
 def joint_speed(state: State) -> Tensor:
     """How far joints go past 70% of their speed limit."""
-    limits = torch.as_tensor(state.robot.body.per_joint("speed"), device=state.time.device)
+    limits = speed_limits(state.robot.body, state.time.device)
     return (state.joint_vel.abs() / limits - 0.7).clamp(0, 1).sum(-1)
+
+
+@cache
+def speed_limits(robot: Robot, device: torch.device) -> Tensor:
+    """Of the body's joints, then the fingers'."""
+    order = robot.joint_indices([*robot.body.joint_names, *robot.fingers])
+    return torch.tensor(robot.per_joint("speed")[order], device=device)
 
 
 def stray_force(state: State) -> Tensor:
     """Newtons between the robot and what it has no business touching."""
-    robot = state.robot
-    stray = [
-        [
-            part not in b.touch and not (b.mass and part in robot.moving_hands)
-            for b in state.scene.bodies
-        ]
+    forces = state.contact[:, : len(state.robot.parts), 1:]
+    return (forces * _forbidden(state.robot, state.scene, forces.device)).sum((1, 2))
+
+
+@cache
+def _forbidden(robot: Robot, scene: Scene, device: torch.device) -> Tensor:
+    allowed = [
+        [part in b.touch or bool(b.mass and part in robot.moving_hands) for b in scene.bodies]
         for part in robot.parts
     ]
-    forces = state.contact[:, : len(robot.parts), 1:]
-    return (forces * forces.new_tensor(stray)).sum((1, 2))
+    return 1 - torch.tensor(allowed, device=device).float()
 
 
 def collision(state: State) -> Tensor:
@@ -124,7 +135,21 @@ def collision(state: State) -> Tensor:
     return (stray_force(state) / 20).clamp(max=1)
 
 
+def alive(state: State) -> Tensor:
+    """Still going, and the more so the more upright: else falling early would pay."""
+    return state.root_rot[:, 2, 2].clamp(min=0)
+
+
+def approach(state: State) -> Tensor:
+    """Metres that the parts doing the task came nearer, in this step, to where they are needed."""
+    index = [state.robot.site_index(site) for site in (state.robot.root, *state.robot.ends)]
+    to_go = state.waypoints[..., :3] - state.site_pos[:, index]
+    before = to_go + state.site_vel[:, index] / CONTROL_HZ
+    return ((before.norm(dim=-1) - to_go.norm(dim=-1)) * state.waypoints[..., 3]).sum(-1)
+
+
 Reward = Callable[[State], Tensor]
+_GENTLE: dict[Reward, float] = {foot_slide: -0.05, action_rate: -0.06, joint_speed: -1.0}
 TRACKING: dict[Reward, float] = {
     root_position: 0.15,
     root_orientation: 0.12,
@@ -135,15 +160,5 @@ TRACKING: dict[Reward, float] = {
     foot_contact: 0.06,
     guided_sites: 0.25,
     missed_flight: -0.6,
-    foot_slide: -0.05,
-    action_rate: -0.06,
-    joint_speed: -1.0,
-}
-WITH_OBJECTS: dict[Reward, float] = {objects: 0.25, collision: -0.2, hand_state: -0.01}
-SPARSE_WEIGHT = 0.3
-
-
-def require_known(weights: Iterable[str], added: Iterable[str] = ()) -> None:
-    known = {"sparse", *added, *(term.__name__ for term in TRACKING | WITH_OBJECTS)}
-    for name in set(weights) - known:
-        raise unknown("reward term", name, known)
+} | _GENTLE
+UNGUIDED: dict[Reward, float] = {alive: 0.5} | _GENTLE

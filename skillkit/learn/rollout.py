@@ -1,23 +1,21 @@
 """A batch of robots following references: actions in, states out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from skillkit.config import CALM
 from skillkit.goals import Goal
+from skillkit.learn.drive import ACTION_LIMIT, Drive
 from skillkit.learn.library import Episode, Library
 from skillkit.robots.kinematics import kinematics
 from skillkit.rotations import to_matrix
-from skillkit.sim.interface import Setup, Simulator
-from skillkit.sim.world import CONTROL_HZ, SUBSTEPS, World
-from skillkit.state import State
+from skillkit.sim.interface import Reading, Setup, Simulator
+from skillkit.sim.world import CONTROL_HZ, PHYSICS_STEP, SUBSTEPS, World
+from skillkit.state import ReferenceFrame, State
 
-ACTION_LIMIT = 10.0
-_ABSOLUTE_SCALE, _CLOSURE_SCALE = 2.0, 0.25
-_STEPS_BETWEEN_PUSHES = 150
+_STEPS_BETWEEN_PUSHES, _STEPS_BETWEEN_BURSTS = 150, 12
 
 
 class Rollout:
@@ -36,23 +34,12 @@ class Rollout:
         self.action_names = [*robot.body.joint_names, *robot.moving_hands]
         self.disturbances = CALM
         self.generator = torch.Generator(device)
+        # Gives the joint targets with no reference, from the action, the step and the goal.
+        self.onboard_targets: Callable[[Drive, Tensor, Tensor, Tensor], Tensor] | None = None
         self._relative, self._kinematics = relative, kinematics(robot.body, str(device))
-        self._rest, self._scale, kd, kp = (
-            torch.tensor(robot.body.per_joint(name), device=device)
-            for name in ("rest", "action_scale", "kd", "kp")
-        )
-        self._lead = kd / kp  # cancels the damping's drag at the reference's velocity
-        fingers = [name for hand in robot.moving_hands for name in robot.hands[hand].joints]
-        self._fingers = torch.tensor(robot.joint_indices(fingers), dtype=torch.long, device=device)
-        opened, closing = (
-            np.zeros(len(robot.joints)),
-            np.zeros((len(robot.moving_hands), len(robot.joints))),
-        )
-        for row, (hand, names) in enumerate(episodes[0].reference.hand_poses.items()):
-            first, second = (robot.hands[hand].poses[name] for name in names)
-            columns = robot.joint_indices(robot.hands[hand].joints)
-            opened[columns], closing[row, columns] = first, second - first
-        self._opened, self._closing = (self._rest.new_tensor(array) for array in (opened, closing))
+        self._drive = Drive(robot, episodes[0].reference.hand_poses, device)
+        self._fingers = torch.tensor(robot.joint_indices(robot.fingers), device=device).long()
+        self._steps = 0
 
         def zeros(*shape: int) -> Tensor:
             return torch.zeros(envs, *shape, device=device)
@@ -68,7 +55,8 @@ class Rollout:
         )
         self._action = self._previous_action = zeros(len(self.action_names))
         self._targets, self._late = zeros(len(robot.joints)), zeros(1).bool()
-        self.state = self._measure(slice(None), None)
+        self.measured_goal = zeros(library.goal_vectors.shape[1])
+        self.state = self._measure(library.frame(self.rows()))
 
     @property
     def finished(self) -> Tensor:
@@ -95,78 +83,90 @@ class Rollout:
             torch.lerp(bounds[clips, :, 0], bounds[clips, :, 1], draws[:, row, : bounds.shape[1]])
             for row, bounds in enumerate((library.mass, library.resistance, library.friction))
         )
-        load = None
-        if self.disturbances.load:
-            load = (self.random(count, len(robot.hands)) * 2 - 1).clamp(
-                min=0
-            ) * self.disturbances.load
-        self.simulator.configure(
-            envs, Setup(library.placement[clips], mass, resistance, friction, load)
-        )
+        setup = Setup(library.placement[clips], mass, resistance, friction, *self._hardware(count))
+        self.simulator.configure(envs, setup)
         rows = library.firsts[clips] + steps
         qpos, qvel = library.qpos[rows], library.qvel[rows]
         self.simulator.write(envs, qpos, qvel)
         contact = torch.zeros_like(self._contact[:count])
-        contact[:, : len(robot.feet), 0] = library.preview_stance[rows]
+        contact[:, : len(robot.feet), 0] = library.preview(rows).stance
         changes = {"clip": clips, "step_index": steps, "qpos": qpos, "qvel": qvel}
         changes |= {"_mass": mass, "_resistance": resistance, "_friction": friction}
         changes |= {"_contact": contact, "_targets": qpos[:, 7 : 7 + len(robot.joints)]}
         changes["_late"] = self.random(count, 1) < self.disturbances.delay
+        changes["measured_goal"] = library.goal_vectors[clips]
+        if error := self.disturbances.goal_error:
+            changes["measured_goal"] += self._around_zero(error, *changes["measured_goal"].shape)
         changes["_action"] = changes["_previous_action"] = torch.zeros_like(self._action[:count])
         for name, values in changes.items():  # copied, since earlier states share these tensors
             setattr(self, name, getattr(self, name).index_copy(0, envs, values))
-        self.state = self._measure(envs, self.state)
+        self.state = self._measure(library.frame(self.rows()), envs)
 
     def advance(self, actions: Tensor) -> Tensor:
         """Take one control step. Returns which environments diverged; their state stays finite."""
         self._previous_action = self._action
         self._action = actions.clamp(-ACTION_LIMIT, ACTION_LIMIT)
         self.step_index = self.step_index + 1
-        targets = self._joint_targets()
-        substeps = [torch.where(self._late, self._targets, targets)] + [targets] * (SUBSTEPS - 1)
+        reference, drive = self.library.frame(self.rows()), self._drive
+        if self.onboard_targets:
+            targets = self.onboard_targets(drive, self._action, self.step_index, self.measured_goal)
+        else:
+            targets = drive.targets(self._action, reference if self._relative else None)
+        late = round(self.disturbances.delay_ms / 1000 / PHYSICS_STEP)
+        substeps = [torch.where(self._late, self._targets, targets)] * late
         self._targets = targets
         self._push()
-        reading = self.simulator.step(torch.stack(substeps, 1))
+        before = self.state
+        diverged = self.take(
+            self.simulator.step(torch.stack(substeps + [targets] * (SUBSTEPS - late), 1)), reference
+        )
+        self.state.site_vel = (self.state.site_pos - before.site_pos) * CONTROL_HZ
+        self.state.body_vel = (self.state.body_pos - before.body_pos) * CONTROL_HZ
+        return diverged
+
+    def take(self, reading: Reading, reference: ReferenceFrame) -> Tensor:
+        """Make the simulator's reading the present state. Returns which environments diverged."""
         diverged = reading.diverged | (reading.qvel.abs().amax(1) > 1e3)
         self.qpos = torch.where(diverged[:, None], self.qpos, reading.qpos)
         self.qvel = torch.where(diverged[:, None], 0, reading.qvel)
         self._contact = reading.contact.nan_to_num(0, 0, 0)
-        before, state = self.state, self._measure(slice(None), None)
-        state.site_vel = (state.site_pos - before.site_pos) * CONTROL_HZ
-        state.body_vel = (state.body_pos - before.body_pos) * CONTROL_HZ
-        self.state = state
+        self.state = self._measure(reference)
         return diverged
 
-    def _joint_targets(self) -> Tensor:
-        body, hands = self._action.split([len(self._rest), len(self._closing)], 1)
-        if self._relative:
-            reference = self.library.frame(self.rows())
-            body = reference.joint_pos + self._lead * reference.joint_vel + self._scale * body
-            hands = reference.closure + _CLOSURE_SCALE * hands
-        else:
-            body = self._rest + _ABSOLUTE_SCALE * self._scale * body
-        targets = self._opened + hands.clamp(0, 1) @ self._closing
-        return targets.index_copy_(1, self.library.body_joints, body)
+    def _around_zero(self, most: float, *shape: int) -> Tensor:
+        return (self.random(*shape) * 2 - 1) * most
+
+    def _hardware(self, count: int) -> tuple[Tensor | None, Tensor | None]:
+        """The links' masses and the factors on the joints' gains, where they are not nominal."""
+        robot, load, error = self.world.robot, self.disturbances.load, self.disturbances.model_error
+        if not load and not error:
+            return None, None
+        masses = self.qpos.new_tensor([link.mass for link in robot.links])
+        masses = masses * (1 + self._around_zero(error, count, len(masses)))
+        hands = [robot.link_names.index(robot.sites[hand].link) for hand in robot.hands]
+        masses[:, hands] += self._around_zero(load, count, len(hands)).clamp(min=0)
+        return masses, 1 + self._around_zero(error, count, 2, len(robot.joints)) if error else None
 
     def _push(self) -> None:
-        if not self.disturbances.push or self.random(1) > 0.2:  # in bursts: a write costs a call
+        self._steps += 1
+        if not self.disturbances.push or self._steps % _STEPS_BETWEEN_BURSTS:  # writes are costly
             return
-        envs = (self.random(self.envs) < 5 / _STEPS_BETWEEN_PUSHES).nonzero()[:, 0]
-        if len(envs):
+        chosen = self.random(self.envs) < _STEPS_BETWEEN_BURSTS / _STEPS_BETWEEN_PUSHES
+        if len(envs := chosen.nonzero()[:, 0]):
             qvel = self.qvel[envs]
-            qvel[:, :2] += (self.random(len(envs), 2) * 2 - 1) * self.disturbances.push
+            qvel[:, :2] += self._around_zero(self.disturbances.push, len(envs), 2)
             self.simulator.write(envs, self.qpos[envs], qvel)
 
-    def _measure(self, envs: Tensor | slice, before: State | None) -> State:
-        """The present state. With `before`, only `envs` have moved since then."""
+    def _measure(self, reference: ReferenceFrame, envs: Tensor | None = None) -> State:
+        """The present state. If `envs` are given, only they have moved, onto their reference."""
         library, scene, qpos, qvel = self.library, self.world.scene, self.qpos, self.qvel
-        reference = library.frame(self.rows())
         joint_pos = qpos[:, 7 + library.body_joints]
-        if before is None:
+        if envs is None:
             links = self._kinematics.links(torch.cat([qpos[:, :7], joint_pos], 1))
             site_pos, site_rot = self._kinematics.sites(links)
             site_vel, body_vel = torch.zeros_like(site_pos), torch.zeros_like(reference.body_pos)
-        else:  # those environments have just been set to the reference
+        else:
+            before = self.state
             site_pos, site_rot = before.site_pos.clone(), before.site_rot.clone()
             site_pos[envs], site_rot[envs] = reference.site_pos[envs], reference.site_rot[envs]
             site_vel, body_vel = before.site_vel.clone(), before.body_vel.clone()
@@ -215,5 +215,8 @@ class Rollout:
             resistance=self._resistance,
             action=self._action,
             previous_action=self._previous_action,
+            targets=self._targets,
             reference=reference,
+            original_pose=library.original[self.rows()],
+            waypoints=library.waypoints[self.clip],
         )

@@ -62,7 +62,7 @@ class TrackerCourse:
                 if not paths[index].exists():
                     self._draw([seed, stream, index]).save(paths[index])
                 worker.report({"stage": "Retargeting", "advance": 1, "total": sum(counts.values())})
-        worker.gather(None)
+        worker.mirror(run.folder, "references/*")
         training, validation = (
             [Reference.load(path) for path in paths] for paths in files.values()
         )

@@ -35,9 +35,12 @@ class Trainer:
         self._dreamable = len(usable) / len(validation)
         worker.report({"stage": "Building the simulator"})
         envs = self._settings.envs or default_envs(record["sim"])
+        schedule = checkpoint.policy.schedule if checkpoint else None
         self._environment = build_environment(
-            course, training + usable, record["sim"], envs, len(training)
+            course, training + usable, record["sim"], envs, len(training), schedule
         )
+        if self._progress.threshold:
+            self._environment.leash.threshold = self._progress.threshold
         rollout = self._environment.rollout
         rollout.disturbances = self._settings.disturbances
         policy = checkpoint.policy if checkpoint else self._new_policy(record)
@@ -68,6 +71,7 @@ class Trainer:
             statistics = self._learner.iterate()
             progress.samples += self._batch
             progress.learning_seconds += time.time() - started
+            statistics["terminations/threshold"] = progress.threshold = self._adapt(statistics)
             if progress.samples - max(progress.validated_at, 0) >= self._settings.validate_every:
                 statistics |= self._validate()
             self._record(statistics)
@@ -78,6 +82,12 @@ class Trainer:
             self._logs.close()
         return self._summary()
 
+    def _adapt(self, statistics: dict[str, float]) -> float:
+        leash = self._environment.leash
+        endings = (statistics.get(f"endings/{way}", 0) for way in ("early", "completed"))
+        leash.adapt(self._progress.samples, self._batch // self._worker.count, *endings)
+        return leash.threshold
+
     def _new_policy(self, record: dict[str, Any]) -> Policy:
         environment, config = self._environment, self._course.config
         torch.manual_seed(self._seed)
@@ -87,8 +97,13 @@ class Trainer:
         }
         layouts = environment.actor_layout, environment.critic_layout
         policy = Policy(*layouts, environment.rollout.action_names, about | {"robot": config.robot})
-        if record["init"]:
+        if environment.onboard:
+            policy.schedule = environment.onboard.schedule
+        if record["init"] and self._worker.rank == 0:
             policy.inherit(Policy.load(Path(record["init"])))
+        if self._worker.count > 1:  # other machines need not have that file
+            for tensor in policy.state_dict().values():
+                torch.distributed.broadcast(tensor, 0)
         policy.log_std.data.fill_(math.log(self._settings.exploration))
         return policy
 

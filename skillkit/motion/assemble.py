@@ -28,17 +28,17 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
     robot, planned = plan.robot, np.arange(plan.frames) / PLAN_FPS
     times = np.arange(int(plan.seconds * REFERENCE_FPS + 1e-6) + 1) / REFERENCE_FPS
     poses = np.zeros((plan.frames, 7 + len(robot.joints)))
-    poses[:, [*range(7), *(7 + np.array(robot.joint_indices(robot.body.joint_names)))]] = body_poses
+    poses[:, robot.pose_columns(robot.body.joint_names)] = body_poses
     obstacles = Obstacles.of(plan.scene, plan.body_pos, plan.body_rotation)
     for hand in robot.moving_hands:
         _pose_fingers(plan, hand, poses, obstacles)
-    smooth = _resampled(CubicSpline, planned, poses, times)
+    smooth = resampled_poses(CubicSpline, planned, poses, times)
     smooth[:, 7:] = np.clip(smooth[:, 7:], *robot.per_joint("limits").T)
     bodies = np.zeros((len(times), len(plan.scene.bodies), 7), np.float32)
     for index in range(bodies.shape[1]):
         quat = Rotation.from_matrix(plan.body_rotation[:, index]).as_quat(scalar_first=True)
         path = np.hstack([plan.body_pos[:, index], quat])
-        bodies[:, index] = _resampled(PchipInterpolator, planned, path, times)
+        bodies[:, index] = resampled_poses(PchipInterpolator, planned, path, times)
     before, after = (rounded(times * PLAN_FPS).astype(int) for rounded in (np.floor, np.ceil))
     closure = [plan.closure(hand, times) for hand in robot.moving_hands]
     travel = [np.interp(times, planned, column) for column in plan.travel.T]
@@ -58,7 +58,9 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
     )
 
 
-def _resampled(spline: type, known: np.ndarray, poses: np.ndarray, times: np.ndarray) -> np.ndarray:
+def resampled_poses(
+    spline: type, known: np.ndarray, poses: np.ndarray, times: np.ndarray
+) -> np.ndarray:
     poses = poses.copy()
     flips = np.sign((poses[1:, 3:7] * poses[:-1, 3:7]).sum(-1, keepdims=True))
     poses[1:, 3:7] *= np.cumprod(flips, axis=0)

@@ -27,6 +27,7 @@ class Reference:
     events: dict[str, float]
     goal_error: float  # metres; the furthest a guided site is from its target
     penetration: float  # metres; the deepest the robot is in anything it may not touch
+    original: np.ndarray | None = None  # (frames, 7 + body joints), if `poses` were repaired
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -49,4 +50,4 @@ class Reference:
     def load_with_notes(cls, path: Path) -> tuple["Reference", dict[str, Any]]:
         arrays, notes = storage.read_arrays(path, "reference")
         notes |= arrays
-        return cls(**{field.name: notes.pop(field.name) for field in fields(cls)}), notes
+        return cls(**{field.name: notes.pop(field.name, None) for field in fields(cls)}), notes

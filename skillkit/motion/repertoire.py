@@ -15,7 +15,7 @@ from skillkit.robots.kinematics import standing_sites
 from skillkit.robots.model import Robot, turn_about
 from skillkit.scene.bodies import Z_AXIS, Scene
 
-_LOOSE = Filters(
+LOOSE_FILTERS = Filters(
     goal_error=0.1, collision=0.03, foot_slide=0.06, limits=0.8, balance=0.2, flight=0.6
 )
 _PROMPTS = ["jumps", "jumps forward", "squats", "sits down", "turns left", "walks backward"]
@@ -32,7 +32,7 @@ def recorded(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> Reference
     if not on_level_floor(positions):
         return None
     reference = retarget_human(robot, positions, rest)
-    return None if rejection(reference, robot, _LOOSE) else reference
+    return None if rejection(reference, robot, LOOSE_FILTERS) else reference
 
 
 def dreamed(robot: Robot, prior: Prior, seed: list[int]) -> Reference | None:
@@ -40,7 +40,7 @@ def dreamed(robot: Robot, prior: Prior, seed: list[int]) -> Reference | None:
     make = _random_action if rng.random() < 0.3 else _random_reach
     plan = make(robot, rng).plan(robot, Scene())
     reference = generate(plan, plan, prior, seed)
-    return None if rejection(reference, robot, _LOOSE) else reference
+    return None if rejection(reference, robot, LOOSE_FILTERS) else reference
 
 
 def _random_action(robot: Robot, rng: np.random.Generator) -> Guidance:

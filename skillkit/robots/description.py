@@ -28,6 +28,7 @@ def read_robot(path: Path) -> Robot:
     return Robot(
         name=spec["name"],
         links=tuple(links),
+        trip_speed=spec.get("trip_speed", np.inf),
         feet=tuple(side.name(foot) for foot in spec["feet"] for side in _sides(foot)),
         sites={
             name: Site(side.name(entry["link"]), side.point(entry.get("pos")))

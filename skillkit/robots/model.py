@@ -1,5 +1,6 @@
 """What describes a robot."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -87,6 +88,7 @@ class Robot:
     colliders: tuple[Collider, ...]
     collision_pairs: tuple[tuple[str, str], ...]
     human: HumanMap
+    trip_speed: float = math.inf  # rad/s at which the real robot shuts itself down
     fists: frozenset[str] = field(default=frozenset())
 
     @cached_property
@@ -115,6 +117,22 @@ class Robot:
         return [name for name in self.hands if name not in self.fists]
 
     @property
+    def fingers(self) -> list[str]:
+        return [joint for hand in self.moving_hands for joint in self.hands[hand].joints]
+
+    @cached_property
+    def within_trips(self) -> "Robot":
+        """The robot with no speed limit above `trip_speed`."""
+
+        def capped(link: Link) -> Link:
+            if link.joint is None:
+                return link
+            speed = min(link.joint.speed, self.trip_speed)
+            return replace(link, joint=replace(link.joint, speed=speed))
+
+        return replace(self, links=tuple(map(capped, self.links)))
+
+    @property
     def ends(self) -> list[str]:
         """The sites whose paths a policy tracks most closely."""
         return [*self.feet, *self.hands]
@@ -141,6 +159,10 @@ class Robot:
 
     def joint_indices(self, names: Collection[str]) -> list[int]:
         return [self.joint_names.index(name) for name in names]
+
+    def pose_columns(self, joints: Collection[str]) -> list[int]:
+        """Where the root and these joints stand in one of this robot's poses."""
+        return [*range(7), *(7 + index for index in self.joint_indices(joints))]
 
     def per_joint(self, attribute: str) -> np.ndarray:
         return np.array([getattr(joint, attribute) for joint in self.joints], np.float32)

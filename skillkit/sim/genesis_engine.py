@@ -52,7 +52,7 @@ class Engine:
                 max_collision_pairs=40,
                 enable_neutral_collision=True,
                 batch_links_info=True,
-                batch_dofs_info=any(body.joint for body in world.scene.bodies),
+                batch_dofs_info=world.varied or any(body.joint for body in world.scene.bodies),
             ),
             show_viewer=False,
         )
@@ -88,15 +88,17 @@ class Engine:
                 solver.set_links_mass(setup.mass[:, [index]], [link.idx], envs, scale_inertia=True)
             if body.joint:
                 solver.set_dofs_frictionloss(setup.resistance[:, [index]], [link.dof_start], envs)
-        if setup.load is not None:
-            names = [robot.sites[hand].link for hand in robot.hands]
-            unloaded = [robot.links[robot.link_names.index(name)].mass for name in names]
-            masses = setup.load + setup.load.new_tensor(unloaded)
-            solver.set_links_mass(masses, [self._links[name].idx for name in names], envs)
+        if setup.link_mass is not None:
+            links = [self._links[name].idx for name in robot.link_names]
+            solver.set_links_mass(setup.link_mass, links, envs)
+        if setup.gains is not None:
+            for row, (name, setter) in enumerate((("kp", "set_dofs_kp"), ("kd", "set_dofs_kv"))):
+                gains = setup.gains[:, row] * setup.gains.new_tensor(robot.per_joint(name))
+                getattr(solver, setter)(gains, self._joints, envs)
 
     def write(self, envs: Tensor, qpos: Tensor, qvel: Tensor) -> None:
+        self._solver.set_dofs_velocity(qvel, envs_idx=envs, skip_forward=True)
         self._solver.set_qpos(qpos, envs_idx=envs)
-        self._solver.set_dofs_velocity(qvel, envs_idx=envs)
 
     def step(self, targets: Tensor) -> Reading:
         solver = self._solver

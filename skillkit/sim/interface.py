@@ -22,7 +22,8 @@ class Setup:
     mass: Tensor  # (n, bodies)
     resistance: Tensor  # (n, bodies)
     friction: Tensor  # (n, things)
-    load: Tensor | None = None  # (n, hands), kilograms added to each hand
+    link_mass: Tensor | None = None  # (n, the robot's links)
+    gains: Tensor | None = None  # (n, 2, joints), factors on kp and kd
 
 
 @dataclass(frozen=True)

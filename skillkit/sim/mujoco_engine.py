@@ -28,13 +28,19 @@ class Engine:
             sides = {"subtree1": touchers[row], "body2": link_of(world.things[column])}
             SubElement(sensors, "contact", sides, data="force", reduce="netforce")
         self._model = model = mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+        self._armature = model.dof_armature + model.opt.timestep * model.dof_damping
+        self._kp, self._kd = robot.per_joint("kp"), robot.per_joint("kd")
+        model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_EULERDAMP
+        self._set_gains(model, self._kp, self._kd)
+        mujoco.mj_setConst(model, mujoco.MjData(model))
         self._models = [copy.copy(model) for _ in range(envs)]
         self._data = mujoco.MjData(model)
         self._rollout = mujoco.rollout.Rollout(nthread=0)
         self._state = np.zeros((envs, 1 + model.nq + model.nv))  # time, positions, velocities
         self._state[:, 1 : 1 + model.nq] = model.qpos0
         self._acceleration = np.zeros((envs, model.nv))
-        self._hands = [model.body(robot.sites[hand].link).id for hand in robot.hands]
+        self._links = [model.body(name).id for name in robot.link_names]
         self._things = [model.body(link_of(thing)).id for thing in world.things]
         self._anchors = [model.body(anchor_of(body)).id for body in world.scene.bodies]
         self._geoms = [np.flatnonzero(model.geom_bodyid == body) for body in self._things]
@@ -60,10 +66,22 @@ class Engine:
                     model.body_inertia[link] = self._model.body_inertia[link] * mass[row, index]
                 if body.joint:
                     model.dof_frictionloss[model.body_dofadr[link]] = setup.resistance[row, index]
-            if setup.load is not None:
-                unloaded = self._model.body_mass[self._hands]
-                model.body_mass[self._hands] = unloaded + setup.load[row].numpy()
+            if setup.link_mass is not None:
+                model.body_mass[self._links] = setup.link_mass[row].numpy()
+            if setup.gains is not None:
+                self._set_gains(model, *setup.gains[row].numpy() * [self._kp, self._kd])
             mujoco.mj_setConst(model, self._data)
+
+    def _set_gains(self, model: mujoco.MjModel, kp: np.ndarray, kd: np.ndarray) -> None:
+        """Damping is made implicit by adding it to the inertia, where contacts see it too.
+
+        MuJoCo's own implicit integrators apply it only after solving for the contacts. At a 10 ms
+        step that throws a jump well off what they themselves give at 2 ms.
+        """
+        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = kp, -kp
+        model.actuator_biasprm[:, 2] = -kd
+        model.dof_armature[:] = self._armature
+        model.dof_armature[6 : 6 + len(kd)] += model.opt.timestep * kd
 
     def write(self, envs: Tensor, qpos: Tensor, qvel: Tensor) -> None:
         self._state[envs.numpy(), 1:] = torch.cat([qpos, qvel], -1).numpy()

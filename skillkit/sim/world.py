@@ -9,10 +9,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from skillkit.motion.reference import REFERENCE_FPS
 from skillkit.robots.model import Collider, Robot
 from skillkit.scene.bodies import Body, Scene, Shape
 
-CONTROL_HZ = 50
+CONTROL_HZ = REFERENCE_FPS
 SUBSTEPS = 2
 PHYSICS_STEP = 1 / (CONTROL_HZ * SUBSTEPS)
 CONTACT_TIME_CONSTANT = 0.02
@@ -26,12 +27,14 @@ class World:
     """Coordinates are the robot's, then those of each body that moves, in the scene's order.
 
     A free body has position and quaternion; its velocity is linear in the world's frame and
-    angular in its own. A `lean` world has only the robot's soles to collide with.
+    angular in its own. A `lean` world has only the robot's soles to collide with. In a
+    `varied` one, the joints' gains may differ between environments.
     """
 
     robot: Robot
     scene: Scene
     lean: bool = False
+    varied: bool = False
 
     @property
     def things(self) -> list[str]:

@@ -28,8 +28,21 @@ class Film:
     ) -> "Film":
         """The reference, or the robot's and the bodies' poses as they were `played` along it."""
         moving, body_poses = played or (reference.poses, reference.body_poses)
+        return cls.posed(robot, scene, reference.joint_names, moving, body_poses, caption)
+
+    @classmethod
+    def posed(
+        cls,
+        robot: Robot,
+        scene: Scene,
+        joints: list[str],
+        moving: np.ndarray,
+        body_poses: np.ndarray,
+        caption: str = "",
+    ) -> "Film":
+        """From poses of the root and these `joints`. The other hands are fists."""
         poses = np.zeros((len(moving), 7 + len(robot.joints)))
         for hand in robot.hands.values():
-            poses[:, 7 + np.array(robot.joint_indices(hand.joints))] = hand.poses["closed"]
-        poses[:, [*range(7), *(7 + np.array(robot.joint_indices(reference.joint_names)))]] = moving
+            poses[:, robot.pose_columns(hand.joints)[7:]] = hand.poses["closed"]
+        poses[:, robot.pose_columns(joints)] = moving
         return cls(robot, scene, poses, body_poses, caption)

@@ -16,6 +16,8 @@ class PickConfig(sk.SkillConfig):
     """The bottle's, in kilograms."""
     lift: float = 0.10
     """Metres that the bottle must be raised at the end."""
+    standing: bool = False
+    """Whether to reach from where the robot stands. `standing.toml` has a region to suit."""
 
 
 skill = sk.Skill(PickConfig, api=1)
@@ -31,12 +33,14 @@ def synthesize_scene(config: PickConfig, goal: sk.Goal) -> sk.Scene:
 def build_guidance(config: PickConfig, goal: sk.Goal) -> sk.Guidance:
     grasp = goal.grasp_time
     raised = goal.bottle + sk.up(config.lift + 0.08) - sk.ahead(0.04)
-    return (
-        sk.Guidance("a person walks to cup, grabs the cup from side and lifts up", seconds=6)
-        .walk_to(goal.bottle - sk.ahead(0.44) + sk.left(0.13), by=grasp - 0.8)
-        .grasp("right_hand", "bottle", at=grasp)
-        .move("bottle", to=raised, start=grasp + 0.5, end=grasp + 1.5)
-    )
+    action = "grabs the cup from side and lifts up"
+    if config.standing:
+        guidance = sk.Guidance(f"a person stands in place, {action}", seconds=grasp + 2.2).stand()
+    else:
+        guidance = sk.Guidance(f"a person walks to cup, {action}", seconds=6)
+        guidance.walk_to(goal.bottle - sk.ahead(0.44) + sk.left(0.13), by=grasp - 0.8)
+    guidance.grasp("right_hand", "bottle", at=grasp)
+    return guidance.move("bottle", to=raised, start=grasp + 0.5, end=grasp + 1.5)
 
 
 @sk.hookimpl

@@ -12,6 +12,8 @@ class PressButtonConfig(sk.SkillConfig):
     """The middle of the button's face."""
     depth: float = 0.005
     """Metres that the button must go in."""
+    standing: bool = False
+    """Whether to reach from where the robot stands. `standing.toml` has a region to suit."""
 
 
 skill = sk.Skill(PressButtonConfig, api=1)
@@ -23,16 +25,21 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 
 
 @sk.hookimpl
-def build_guidance(goal: sk.Goal) -> sk.Guidance:
+def build_guidance(config: PressButtonConfig, goal: sk.Goal) -> sk.Guidance:
+    press = 1.9 if config.standing else 3.7
+    arrival = "stands in place" if config.standing else "walks towards elevator"
+    guidance = sk.Guidance(f"a person {arrival}, presses elevator button", seconds=press + 1.5)
+    if config.standing:
+        guidance.stand()
+    else:
+        guidance.walk_to(goal.button - sk.ahead(0.52) + sk.left(0.13), by=2.8)
     before, pressed = goal.button - sk.ahead(0.08), goal.button + sk.ahead(0.011)
-    path = {3.1: before, 3.7: pressed, 4.1: pressed, 4.7: before}
+    path = {press - 0.6: before, press: pressed, press + 0.4: pressed, press + 1: before}
     return (
-        sk.Guidance("a person walks towards elevator, presses elevator button", seconds=5.4)
-        .walk_to(goal.button - sk.ahead(0.52) + sk.left(0.13), by=2.8)
-        .hand("right_hand", open="point", closed="point")
+        guidance.hand("right_hand", open="point", closed="point")
         .follow("right_fingertip", path, rotation=sk.facing())
-        .move("button", to=0.011, start=3.55, end=3.7)
-        .move("button", to=0, start=4.1, end=4.25)
+        .move("button", to=0.011, start=press - 0.15, end=press)
+        .move("button", to=0, start=press + 0.4, end=press + 0.55)
     )
 
 

@@ -12,6 +12,8 @@ class PunchConfig(sk.SkillConfig):
     """The target's centre."""
     speed: float = 1.5
     """Metres a second that the fist must strike at."""
+    standing: bool = False
+    """Whether to punch from where the robot stands. `standing.toml` has a region to suit."""
 
 
 skill = sk.Skill(PunchConfig, api=1)
@@ -19,12 +21,15 @@ skill = sk.Skill(PunchConfig, api=1)
 
 @sk.hookimpl
 def build_guidance(config: PunchConfig, goal: sk.Goal) -> sk.Guidance:
-    return (
-        sk.Guidance("a person performs a single boxing punch with his right hand", seconds=4.4)
-        .walk_to(goal.target - sk.ahead(0.42) + sk.left(0.1), by=2.3)
-        .pass_through("right_fist", goal.target - sk.ahead(0.26), at=2.7)
-        .pass_through("right_fist", goal.target, at=3.0, velocity=sk.ahead(config.speed + 0.5))
-    )
+    strike, velocity = 1.5 if config.standing else 3.0, sk.ahead(config.speed + 0.5)
+    prompt = "a person performs a single boxing punch with his right hand"
+    guidance = sk.Guidance(prompt, seconds=strike + 1.4)
+    if config.standing:
+        guidance.stand()
+    else:
+        guidance.walk_to(goal.target - sk.ahead(0.42) + sk.left(0.1), by=2.3)
+    guidance.pass_through("right_fist", goal.target - sk.ahead(0.26), at=strike - 0.3)
+    return guidance.pass_through("right_fist", goal.target, at=strike, velocity=velocity)
 
 
 @sk.hookimpl

@@ -37,6 +37,16 @@ class DiffusionPrior:
         self._network.load_state_dict(state, assign=True)
         self.rest = self._network.rest.numpy()
 
+    def doubt(self, prompt: str) -> str | None:
+        strange = self.vocabulary.unknown(prompt)
+        if not strange:
+            return None
+        nearest = ", ".join(self.vocabulary.nearest(strange)) or "walk, wave, squat, jump, kick"
+        return (
+            f"The prior never learned {' or '.join(map(repr, strange))}, and ignores that part of "
+            f"the prompt. The nearest things that it knows: {nearest}."
+        )
+
     @torch.inference_mode()
     def sample(
         self, prompt: str, targets: np.ndarray, mask: np.ndarray, rng: np.random.Generator
@@ -63,10 +73,14 @@ class DiffusionPrior:
         noise, clean = draw_noise(), torch.zeros(())
         for signal in _SIGNALS.tolist():
             noisy = signal * clean + (1 - signal) * noise
-            plain, prompted = network(
-                noisy.expand(2, -1, -1), torch.full((2,), signal), hints, words
+            count = 2 if signal < 0.4 else 1  # the prompt is strengthened only while it is noisy
+            predicted = network(
+                noisy.expand(count, -1, -1),
+                torch.full((count,), signal),
+                hints[-count:],
+                words[-count:],
             )
-            clean = plain.lerp(prompted, _PROMPT_STRENGTH if signal < 0.4 else 1.0)
+            clean = predicted[0].lerp(predicted[-1], _PROMPT_STRENGTH)
             noise = (noisy - signal * clean) / (1 - signal)
             noise = (1 - _FRESH_NOISE**2) ** 0.5 * noise + _FRESH_NOISE * draw_noise()
             rounds = 6 if signal == _SIGNALS[-1] else 1

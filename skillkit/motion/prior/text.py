@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -59,6 +60,16 @@ class Vocabulary:
     def of(cls, captions: Iterable[str]) -> "Vocabulary":
         counts = Counter(token for caption in captions for token in set(tokens(caption)))
         return cls(sorted(token for token, count in counts.items() if count >= 2))
+
+    def unknown(self, text: str) -> list[str]:
+        words = dict.fromkeys(re.findall(r"[^\W\d_]+", text.lower()))
+        return [word for word in words if (stem := _stem(word)) and stem not in self._index]
+
+    def nearest(self, words: Sequence[str]) -> list[str]:
+        """By spelling."""
+        plain = [word for word in self.words if "_" not in word]
+        found = (near for word in words for near in get_close_matches(_stem(word), plain, 2, 0.7))
+        return list(dict.fromkeys(found))
 
     def encode(self, text: str) -> np.ndarray:
         bag = np.zeros(len(self.words), np.float32)

@@ -1,0 +1,1 @@
+"""Skills one after another in one scene, with no reset between them."""

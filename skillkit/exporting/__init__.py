@@ -1,0 +1,1 @@
+"""Deployable policies as bundles that need neither torch nor this SDK."""

@@ -1,0 +1,1 @@
+"""Training: the public commands, and the launching of their workers."""
