@@ -19,6 +19,7 @@ from skillkit.skill_course import SkillCourse
 from skillkit.state import History, State
 
 _RANDOM_GOALS, _CORNERS = 3, 8
+_ASTRAY_METRES = 0.025
 
 
 def check(
@@ -85,6 +86,8 @@ def _physical_problems(skill: LoadedSkill, episodes: list[Episode]) -> Iterator[
     led = _puppet(rollout, moving=True)
     if dropped := list(_dropped(led)):
         yield from (_located(skill, "build_guidance", message) for message in dropped)
+    elif not skill.achieved(led).any() and (astray := list(_astray(led))):
+        yield from (_located(skill, "build_guidance", message) for message in astray)
     elif not led.ever(lambda state: skill.sparse_reward(state) > 0).any():
         message = "A robot that follows its references exactly never earns the reward."
         yield _located(skill, "sparse_reward", message)
@@ -156,6 +159,24 @@ def _dropped(led: History) -> Iterator[str]:
             yield (
                 f"The hand cannot hold {body.name!r} at {body.mass.high:g} kg and a friction of "
                 f"{body.friction.low:g}. Make it lighter or narrower, or change the grasp."
+            )
+
+
+def _astray(led: History) -> Iterator[str]:
+    """Free bodies that physics takes elsewhere than the guidance says, in most references."""
+    offsets = led.at_end(lambda state: state.body_pos - state.reference.body_pos)
+    apart = led.series(lambda state: (state.body_pos - state.reference.body_pos).norm(dim=-1))
+    for index, body in enumerate(led.states[0].scene.bodies):
+        miss, env = offsets[:, index].norm(dim=-1).median(0)
+        if body.free and miss > _ASTRAY_METRES:
+            since = led.states[int((apart[:, env, index] > _ASTRAY_METRES).int().argmax())].time[
+                env
+            ]
+            yield (
+                f"When the robot follows its reference exactly, {body.name!r} strays from its path "
+                f"at {since:.1f} s and ends {offsets[env, index].double().round(decimals=2).tolist()} "
+                "m from where the guidance moves it. Guide the hand round it on the way there, "
+                "and push through its centre."
             )
 
 

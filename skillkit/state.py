@@ -52,6 +52,7 @@ class ReferenceFrame(Frame):
     stance: Tensor
     guided: Tensor
     closure: Tensor
+    torque: Tensor
 
     def preview(self, robot: Robot) -> Preview:
         shown = [robot.site_index(site) for site in (robot.root, *robot.ends)]

@@ -19,11 +19,11 @@ class Drive:
     def __init__(
         self, robot: Robot, hand_poses: Mapping[str, Sequence[str]], device: torch.device
     ) -> None:
-        self._rest, self._scale, kd, kp = (
+        self._rest, self._scale, kd, self._kp = (
             torch.tensor(robot.body.per_joint(name), device=device)
             for name in ("rest", "action_scale", "kd", "kp")
         )
-        self._lead = kd / kp  # cancels the damping's drag at the reference's velocity
+        self._lead = kd / self._kp  # cancels the damping's drag at the reference's velocity
         opened, joints = np.zeros(len(robot.joints)), np.eye(len(robot.joints))
         spread = list(joints[robot.joint_indices(robot.body.joint_names)])
         for hand, names in hand_poses.items():
@@ -40,5 +40,6 @@ class Drive:
             body = self._rest + _ABSOLUTE_SCALE * self._scale * body
         else:
             body = reference.joint_pos + self._lead * reference.joint_vel + self._scale * body
+            body = body + reference.torque / self._kp
             hands = reference.closure + _CLOSURE_SCALE * hands
         return self._opened + torch.cat([body, hands.clamp(0, 1)], 1) @ self._spread

@@ -71,7 +71,15 @@ class Library:
             for name in ("body_poses", "travel", "stance", "guided", "closure")
         }
         body_poses = stored.pop("body_poses")
+        unloaded = np.zeros(len(robot.body.joints))
+        torques = [
+            np.broadcast_to(
+                unloaded if each.torque is None else each.torque, (len(each), len(unloaded))
+            )
+            for each in references
+        ]
         columns = stored | {
+            "torque": tensor(np.concatenate(torques)),
             "joint_pos": joint_pos,
             "joint_vel": self.qvel[:, 6 + self.body_joints],
             "root_vel": self.qvel[:, :3],

@@ -165,7 +165,7 @@ def _packing(world: World) -> Packing:
     shapes |= {"site_rot": (sites, 3, 3), "body_pos": (bodies, 3), "body_rot": (bodies, 3, 3)}
     shapes |= {"travel": (bodies,), "stance": (len(robot.feet),), "guided": (sites,)}
     shapes |= {"closure": (len(robot.moving_hands),), "mass": (bodies,), "resistance": (bodies,)}
-    return Packing(shapes | {"friction": (bodies + 1,)})
+    return Packing(shapes | {"friction": (bodies + 1,), "torque": (joints,)})
 
 
 def fit_schedule(world: World, config: SkillConfig, library: Library, clips: int) -> Tensor:

@@ -46,7 +46,7 @@ class Rollout:
 
         bodies = len(world.scene.bodies)
         self.clip, self.step_index = zeros().long(), zeros().long()
-        self.qpos, self.qvel = zeros(library.qpos.shape[1]), zeros(library.qvel.shape[1])
+        self.qpos, self.qvel = library.qpos[self.clip], library.qvel[self.clip]
         self._contact = zeros(len(world.touchers), len(world.things))
         self._mass, self._resistance, self._friction = (
             zeros(bodies),

@@ -1,13 +1,14 @@
 """Completing a solved body motion into a reference: control rate, fingers and measurements."""
 
 import numpy as np
+import torch
 from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.spatial.transform import Rotation
 
 from skillkit.motion.footsteps import SMALLEST_STEP
 from skillkit.motion.plan import PLAN_FPS, Grip, Plan
 from skillkit.motion.reference import REFERENCE_FPS, Reference
-from skillkit.robots.kinematics import site_frames
+from skillkit.robots.kinematics import kinematics, site_frames
 from skillkit.robots.spheres import spheres_of
 from skillkit.scene.distances import Obstacles
 
@@ -55,7 +56,21 @@ def assemble(plan: Plan, body_poses: np.ndarray, stance: np.ndarray) -> Referenc
         events={name: float(time) for name, time in plan.events.items()},
         goal_error=goal_error(plan, body_poses),
         penetration=_penetration(plan, poses, obstacles),
+        torque=PchipInterpolator(planned, _torques(plan, body_poses))(times)
+        if plan.forces
+        else None,
     )
+
+
+def _torques(plan: Plan, body_poses: np.ndarray) -> np.ndarray:
+    """By virtual work."""
+    solver, poses = kinematics(plan.robot.body), torch.tensor(body_poses, dtype=torch.float32)
+    with torch.enable_grad():
+        sites = solver.sites(solver.links(poses.requires_grad_()))[0]
+        index = [plan.robot.site_index(site) for site in plan.forces]
+        (sites[:, index] * sites.new_tensor(np.stack([*plan.forces.values()], 1))).sum().backward()
+    assert poses.grad is not None
+    return poses.grad[:, 7:].numpy()
 
 
 def resampled_poses(

@@ -64,7 +64,10 @@ class Guidance:
     def follow(
         self, site: str, points: Mapping[float, Point], *, rotation: np.ndarray | None = None
     ) -> Self:
-        """Move `site` along straight lines between points, given by their times."""
+        """Move `site` along straight lines between points, given as `{seconds: point}`.
+
+        After the last one the site is free again.
+        """
         stops = [
             (time, as_point(points[time], f"The point at {time} s")) for time in sorted(points)
         ]
@@ -207,7 +210,10 @@ class Guidance:
         return self._add(cue)
 
     def move(self, body: str, *, to: Point | float, start: float, end: float) -> Self:
-        """Carry a free body to a point, or a drawer, door or button to a travel along its joint."""
+        """Say where a body goes: a free one to a point, a jointed one to a travel on its joint.
+
+        A hand that grasps it goes along. It eases as `follow` does, so a push keeps in step.
+        """
 
         def cue(plan: Plan) -> None:
             index, moved, frames = plan.scene.index(body), plan.scene[body], plan.span(start, end)
@@ -225,6 +231,18 @@ class Guidance:
                 raise SkillkitError(f"{body!r} moves to a number from 0 to {moved.joint.travel}.")
             else:
                 raise SkillkitError(f"{body!r} is fixed and cannot move. Give it a mass.")
+
+        return self._add(cue)
+
+    def press(self, site: str, force: Point, *, start: float, end: float | None = None) -> Self:
+        """Have `site` bear on what it touches with `force` newtons, as in squeezing a box."""
+        push = as_point(force, "`force`")
+
+        def cue(plan: Plan) -> None:
+            plan.robot.site_index(site)
+            during = np.isin(np.arange(plan.frames), plan.span(start, end))
+            ramped = np.convolve(np.pad(during, 2, "edge"), np.full(5, 0.2), "valid")
+            plan.forces[site] = plan.forces.get(site, 0) + np.outer(ramped, push)
 
         return self._add(cue)
 

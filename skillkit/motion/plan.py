@@ -48,6 +48,7 @@ class Plan:
     grips: list[Grip] = field(default_factory=list)
     hand_poses: dict[str, tuple[str, str]] = field(default_factory=dict)
     events: dict[str, float] = field(default_factory=dict)
+    forces: dict[str, np.ndarray] = field(default_factory=dict)  # (frames, 3) for each site
     frozen: list[str] = field(default_factory=list)
     clearance: float = 0.02
     body_pos: np.ndarray = field(init=False)

@@ -28,6 +28,7 @@ class Reference:
     goal_error: float  # metres; the furthest a guided site is from its target
     penetration: float  # metres; the deepest the robot is in anything it may not touch
     original: np.ndarray | None = None  # (frames, 7 + body joints), if `poses` were repaired
+    torque: np.ndarray | None = None  # (frames, body joints), for the forces it is to exert
 
     def __len__(self) -> int:
         return len(self.poses)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -19,6 +20,7 @@ from skillkit.view.meshes import link_meshes
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".png")
 _VIDEO_FPS = 25
+_VIEWS = ((75, -12), (160, -35))  # from the right, then from the front to show sideways motion
 _LIGHT, _DARK = (0.78, 0.8, 0.83, 1), (0.25, 0.26, 0.29, 1)
 
 
@@ -54,8 +56,12 @@ def write_contact_sheet(
     frames = [np.linspace(0, len(film.poses) - 1, columns).astype(int).tolist() for film in films]
     pixels = np.array(list(_draw(films, frames, size))).reshape(len(films), columns, *size[::-1], 3)
     sheet = Image.fromarray(np.vstack([np.hstack(list(row)) for row in pixels]))
+    pen = ImageDraw.Draw(sheet)
     for row, film in enumerate(films):
-        ImageDraw.Draw(sheet).text((4, row * size[1] + 3), film.caption, "black", font_size=13)
+        pen.text((4, row * size[1] + 3), film.caption, "black", font_size=13)
+        for column, frame in enumerate(frames[row]):
+            corner = column * size[0] + 4, (row + 1) * size[1] - 15
+            pen.text(corner, f"{frame / REFERENCE_FPS:.1f} s", "black", font_size=11)
     with tempfile.SpooledTemporaryFile() as buffer:
         sheet.save(buffer, "PNG")
         buffer.seek(0)
@@ -72,9 +78,10 @@ def _draw(
     world = World(films[0].robot, films[0].scene)
     model = mujoco.MjModel.from_xml_string(tostring(_dressed(world), encoding="unicode"))
     data, camera = mujoco.MjData(model), mujoco.MjvCamera()
-    camera.azimuth, camera.elevation, camera.distance = 75, -12, 2.3
+    camera.distance = 2.3
     with mujoco.Renderer(model, size[1], size[0]) as renderer:
-        for film, chosen in zip(films, frames, strict=True):
+        for film, chosen, view in zip(films, frames, cycle(_VIEWS)):
+            camera.azimuth, camera.elevation = view
             for frame in chosen:
                 data.qpos[: film.poses.shape[1]] = film.poses[frame]
                 for body, pose in zip(film.scene.bodies, film.body_poses[frame], strict=True):

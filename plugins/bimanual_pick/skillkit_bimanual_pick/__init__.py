@@ -4,7 +4,8 @@ from torch import Tensor
 
 import skillkit as sk
 
-HANDS = {"left_hand": 1, "right_hand": -1}
+HANDS = ("left_hand", "right_hand")
+SIDES = {"left": 1, "right": -1}
 
 
 class BimanualPickConfig(sk.SkillConfig):
@@ -16,6 +17,8 @@ class BimanualPickConfig(sk.SkillConfig):
     """The box's, in kilograms."""
     lift: float = 0.10
     """Metres that the box must be raised at the end."""
+    squeeze: float = 32.0
+    """Newtons from each fist."""
 
 
 skill = sk.Skill(BimanualPickConfig, api=1)
@@ -23,19 +26,25 @@ skill = sk.Skill(BimanualPickConfig, api=1)
 
 @sk.hookimpl
 def synthesize_scene(config: BimanualPickConfig, goal: sk.Goal) -> sk.Scene:
-    box = sk.Box("box", size=(0.2, 0.3, 0.3), at=goal.box, mass=config.mass)
+    box = sk.Box("box", size=(0.2, 0.3, 0.3), at=goal.box, mass=config.mass, touch=HANDS)
     return sk.Scene(box, sk.table_under(box, "stand", size=(0.24, 0.3)))
 
 
 @sk.hookimpl
 def build_guidance(config: BimanualPickConfig, goal: sk.Goal) -> sk.Guidance:
-    guidance = sk.Guidance("a person raises the toolbox with both hands", seconds=4.6).stand()
-    for hand, side in HANDS.items():
-        guidance.hand(hand, open="closed", closed="closed")
-        guidance.grasp(hand, "box", at=2.0, offset=(-0.02, side * 0.157, 0.06))
-    raised = (0.33, goal.box[1], goal.box[2] + config.lift + 0.08)
-    guidance.move("box", to=goal.box + sk.up(0.05), start=2.5, end=3.0)
-    return guidance.move("box", to=raised, start=3.0, end=4.0)
+    guidance = sk.Guidance("a person raises the toolbox with both hands", seconds=4.4).stand()
+    raised = goal.box * (0, 1, 1) + (0.33, 0, config.lift + 0.08)
+    path = {2.2: goal.box, 2.8: goal.box + sk.up(0.06), 3.8: raised, 4.4: raised}
+    for name, side in SIDES.items():
+        # Above the centre, so that the box hangs level.
+        grip, wide = sk.ahead(0.045) + sk.left(side * 0.189) + sk.up(0.08), sk.left(side * 0.05)
+        beside = goal.box + grip + wide
+        approach = {0.8: beside - sk.ahead(0.22), 1.5: beside, 1.9: goal.box + grip}
+        carry = {time: place + grip for time, place in path.items()}
+        guidance.follow(f"{name}_fist", approach | carry, rotation=sk.facing((1, 0, -0.2)))
+        guidance.press(f"{name}_hand", sk.left(-side * config.squeeze), start=2.0)
+    guidance.move("box", to=path[2.8], start=2.2, end=2.8)
+    return guidance.move("box", to=path[3.8], start=2.8, end=3.8).event("grasp", at=1.9)
 
 
 @sk.hookimpl
