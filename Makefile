@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH := torch==2.13.0
-PROJECTS := $(wildcard plugins/*/pyproject.toml)
+PROJECTS := $(wildcard plugins/*/pyproject.toml) examples/go2/pyproject.toml deploy/pyproject.toml
 
 .PHONY: run test install lint docs
 
@@ -10,14 +10,14 @@ run: install
 
 test: install
 	$(BIN)/skillkit doctor
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 install: .venv/installed
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy skillkit plugins/*/skillkit_* examples/*/skillkit_*
+	$(BIN)/mypy skillkit plugins/*/skillkit_* examples/*/skillkit_* deploy/skillkit_deploy
 	$(BIN)/lint-imports
 
 docs: install

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel
 
 import skillkit
 from skillkit.cli.main import main
-from skillkit.learn import rewards, terminations
+from skillkit.learn.methods import METHODS
 from skillkit.robots.description import g1
 
 NOTE = "<!-- Written by docs/generate.py. Change the code, not this page. -->"
@@ -53,16 +54,17 @@ def settings() -> Iterator[str]:
     )
     yield _table(("setting", "default", "meaning"), rows(skillkit.SkillConfig()))
     yield "## Reward terms\n\nChange a weight with `--set rewards.NAME=WEIGHT`."
+    weights: dict[Any, dict[str, float]] = {}
+    for name, method in METHODS.items():
+        for term, weight in (method.rewards | method.object_rewards).items():
+            weights.setdefault(term, {})[name] = weight
     terms = [
-        (f"`{term.__name__}`", str(weight), term.__doc__)
-        for term, weight in (rewards.TRACKING | rewards.WITH_OBJECTS).items()
+        (f"`{term.__name__}`", *(str(used.get(name, "")) for name in METHODS), term.__doc__)
+        for term, used in weights.items()
     ]
-    terms.append(("`sparse`", str(rewards.SPARSE_WEIGHT), "The skill's `sparse_reward`."))
-    yield _table(("term", "weight", "measures"), terms)
-    yield "## Terminations\n\nThese end a training episode early. Evaluation never stops early."
-    yield _table(
-        ("term", "when"), ((f"`{t.__name__}`", t.__doc__) for t in terminations.TERMINATIONS)
-    )
+    sparse = (str(method.sparse_weight) for method in METHODS.values())
+    terms.append(("`sparse`", *sparse, "The skill's `sparse_reward`."))
+    yield _table(("term", *METHODS, "measures"), terms)
     yield "## Names on the G1"
     robot = g1()
     names = {"sites": robot.sites, "parts that touch": robot.parts, "limbs": robot.limbs}
@@ -86,6 +88,8 @@ def api() -> Iterator[str]:
             for member, value in (vars(item).items() if inspect.isclass(item) else ())
             if not member.startswith("_") and _is_documented_member(value)
         ]
+        if is_dataclass(item) and not _is_built_by_users(item):
+            yield "Fields: " + ", ".join(f"`{field.name}`" for field in fields(item)) + "."
         if members:
             yield _table(("member", "meaning"), members)
 

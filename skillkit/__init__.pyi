@@ -67,5 +67,6 @@ from .testing import assert_skill_ok as assert_skill_ok
 from .training.commands import track as track
 from .training.commands import train as train
 from .training.commands import train_tracker as train_tracker
+from .view.camera import Camera as Camera
 from .viewing import view_dreams as view_dreams
 from .viewing import view_play as view_play

@@ -19,7 +19,7 @@ from skillkit.skill_course import SkillCourse
 from skillkit.state import History, State
 
 _RANDOM_GOALS, _CORNERS = 3, 8
-_ASTRAY_METRES = 0.025
+_ASTRAY_METRES, _PRESSING_NM = 0.025, 0.5
 
 
 def check(
@@ -104,8 +104,10 @@ def _puppet(rollout: Rollout, *, moving: bool) -> History:
     library, envs = rollout.library, torch.arange(rollout.envs)
     draws = torch.tensor([1.0, 1.0, 0.0])[:, None].expand(len(envs), 3, len(rollout.world.things))
     rollout.start(envs, envs, envs * 0, draws)
-    held = [*range(7), *(7 + library.body_joints).tolist()]
-    held_rates = [*range(6), *(6 + library.body_joints).tolist()]
+    # Joints that press on something are left to their motors, or they could exert no force.
+    torques = library.frame(torch.arange(len(library.qpos))).torque.abs().amax(0)
+    joints = library.body_joints[(torques < _PRESSING_NM) | (not moving)]
+    held, held_rates = [*range(7), *(7 + joints).tolist()], [*range(6), *(6 + joints).tolist()]
     states = [rollout.state]
     for _ in range(int(library.lengths.max()) - 1):
         rollout.advance(torch.zeros(len(envs), len(rollout.action_names)))
@@ -172,10 +174,11 @@ def _astray(led: History) -> Iterator[str]:
             since = led.states[int((apart[:, env, index] > _ASTRAY_METRES).int().argmax())].time[
                 env
             ]
+            off = offsets[env, index].double().round(decimals=2).tolist()
             yield (
                 f"When the robot follows its reference exactly, {body.name!r} strays from its path "
-                f"at {since:.1f} s and ends {offsets[env, index].double().round(decimals=2).tolist()} "
-                "m from where the guidance moves it. Guide the hand round it on the way there, "
+                f"at {since:.1f} s and ends {off} m "
+                "from where the guidance moves it. Guide the hand round it on the way there, "
                 "and push through its centre."
             )
 

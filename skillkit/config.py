@@ -27,6 +27,10 @@ class Filters(Settings):
     """Mean speed of the feet in stance, in metres a second."""
     limits: float = Field(default=0.6, gt=0)
     """Share of its speed limit that a joint may reach."""
+    step_haste: float = Field(default=5.0, gt=0)
+    """A step's length over the square of its duration, in metres a second squared."""
+    stride: float = Field(default=0.33, gt=0)
+    """Metres that two feet on the floor may be further apart than at the start."""
     balance: float = Field(default=0.12, gt=0)
     """Metres that the centre of pressure may stay from the feet, over a quarter of a second."""
     flight: float = Field(default=0.0, ge=0)

@@ -11,7 +11,8 @@ from skillkit.sim.world import SUBSTEPS, World
 
 ROBOT = g1().body
 BOX = sk.Box("box", size=(0.1, 0.1, 0.1), at=(2, 0, 0.55), mass=1)
-WORLD = World(ROBOT, sk.Scene(BOX, sk.table_under(BOX), sk.drawer("drawer", handle=(2, 2, 0.6))))
+SCENE = sk.Scene(BOX, sk.table_under(BOX), sk.drawer("drawer", handle=(2, 2, 0.6)))
+WORLD = World(ROBOT, SCENE, varied=True)
 STANDING = torch.tensor(standing_pose(ROBOT), dtype=torch.float32)
 BOX_AT, BOX_SPEED = WORLD.addresses["box"]
 DRAWER_AT, DRAWER_SPEED = WORLD.addresses["drawer"]
@@ -118,3 +119,10 @@ def test_one_diverged_environment_is_flagged_and_harms_no_other(simulator):
     assert reading.diverged.tolist() == [True, False]
     assert reading.qpos[1] == pytest.approx(clean, abs=1e-5)
     assert not run(simulator, *start(simulator), 30).diverged.any()
+
+
+def test_each_environment_has_its_own_gains(simulator):
+    elbow = ROBOT.joint_names.index("left_elbow_joint")
+    reading = run(simulator, *start(simulator, gain=(1, 2)), 25)
+    sag = reading.qpos[:, 7 + elbow] - STANDING[7 + elbow]
+    assert sag[0] / sag[1] == pytest.approx(2, rel=0.3)

@@ -4,13 +4,12 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from helpers import COMMAND, TINY, answer, as_options, invoke, write_skill
+from helpers import COMMAND, TINY, alive, answer, as_options, invoke, wait_until, write_skill
 
 import skillkit as sk
 from skillkit.learn.checkpoint import Checkpoint
@@ -137,18 +136,6 @@ def test_a_run_imports_only_code_that_the_user_has_named(trained, tmp_path, monk
     played = sk.play(run, sim="mujoco", skill=moved, extensions=[extension], goal=(0.3, -0.2, 1))
     assert played["goal"] == {"point": [0.3, -0.2, 1]}
     assert "differs" in played["notes"][0]
-
-
-def alive(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and status.read_text().split()[2] != "Z"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 240
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's process table")

@@ -65,7 +65,9 @@ def check(as_json: bool, **arguments: Any) -> None:
 @click.argument("skill")
 @click.option("-n", default=16, show_default=True, help="How many goals.")
 @options.seed
-@click.option("--out", type=PATH, help="The folder to write.  [default: dreams/SKILL]")
+@click.option(
+    "--out", type=PATH, help="The folder to write.  [default: dreams/SKILL, then SKILL-2, ...]"
+)
 @click.option("--view", is_flag=True, help="Then show the motions in the browser.")
 @options.port
 @options.settings

@@ -24,7 +24,6 @@ from skillkit.robots.model import Robot
 from skillkit.sim.world import World
 from skillkit.state import Frame, ReferenceFrame, State
 
-_INSTANT = 0.01  # seconds over which the feet's velocity is differenced
 _TYPICAL = ("mass", "resistance", "friction")
 
 
@@ -102,13 +101,10 @@ class Onboard(nn.Module):
     ) -> State:
         robot, count = self._robot, len(sensors.step)
         feet = slice(1, 1 + len(robot.feet))
-        root = torch.cat([torch.zeros_like(sensors.gyro), sensors.quat], 1)
-        moved = sensors.joint_pos + _INSTANT * sensors.joint_vel
-        poses = torch.cat([torch.cat([root, angles], 1) for angles in (sensors.joint_pos, moved)])
-        offsets, rotations = self._kinematics.sites(self._kinematics.links(poses))
-        now, soon, rotations = offsets[:count], offsets[count:], rotations[:count]
-        spin = (rotations[:, 0] @ sensors.gyro[..., None]).transpose(1, 2)
-        swing = (soon - now) / _INSTANT + torch.linalg.cross(spin.expand_as(now), now)
+        pose = torch.cat([torch.zeros_like(sensors.gyro), sensors.quat, sensors.joint_pos], 1)
+        links = self._kinematics.links(pose)
+        now, rotations = self._kinematics.sites(links)
+        swing = self._kinematics.site_velocities(links, sensors.gyro, sensors.joint_vel)
         trust = (planned.stance**4)[..., None]
 
         def from_feet(values: Tensor, in_flight: Tensor) -> Tensor:

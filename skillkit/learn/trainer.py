@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from skillkit.config import CALM
 from skillkit.learn import judging
 from skillkit.learn.checkpoint import Checkpoint, Progress, save_checkpoint
 from skillkit.learn.course import Course, build_environment, default_envs
@@ -139,6 +140,8 @@ class Trainer:
             self._learner.policy.actor,
             [clips[number % len(clips)] for number in numbers],
             [(self._seed, self._progress.samples, number) for number in numbers],
+            # A deployable policy is not learned until it copes with what hardware will do to it.
+            self._settings.disturbances if self._settings.deployable else CALM,
         )
         found = worker.gather(judging.verdicts(history, diverged, self._course.rules))
         return Counter(verdict for share in found for verdict in share)

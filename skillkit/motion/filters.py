@@ -24,6 +24,8 @@ def measure(reference: Reference, robot: Robot) -> dict[str, float]:
         "flight": max(flights, default=0) / REFERENCE_FPS,
         "foot_slide": float(slide.mean() * REFERENCE_FPS) if len(slide) else 0.0,
         "limits": float((speeds / robot.per_joint("speed")).max()),
+        "step_haste": _haste(feet, stance),
+        "stride": _stride(feet, stance),
         "balance": _imbalance(
             centre_of_mass(robot, reference.poses), feet, stance & ~reference.seated[:, None]
         ),
@@ -33,6 +35,23 @@ def measure(reference: Reference, robot: Robot) -> dict[str, float]:
 def rejection(reference: Reference, robot: Robot, filters: Filters) -> str | None:
     measured = measure(reference, robot)
     return next((name for name, v in measured.items() if not v <= getattr(filters, name)), None)
+
+
+def _haste(feet: np.ndarray, stance: np.ndarray) -> float:
+    """Of the steps between two stances, leaving out leaps."""
+    steps = (
+        np.linalg.norm(feet[stop, foot] - feet[start - 1, foot]) / (stop - start + 1) ** 2
+        for foot in range(feet.shape[1])
+        for start, stop in runs(~stance[:, foot])
+        if start and stop < len(stance) and stance[start:stop].any(1).all()
+    )
+    return float(max(steps, default=0) * REFERENCE_FPS**2)
+
+
+def _stride(feet: np.ndarray, stance: np.ndarray) -> float:
+    """How much further apart than at the start two feet come to stand."""
+    apart = np.linalg.norm(feet[:, :, None] - feet[:, None], axis=-1)
+    return float(((apart - apart[0]) * (stance[:, :, None] & stance[:, None])).max(initial=0))
 
 
 def _imbalance(com: np.ndarray, feet: np.ndarray, stance: np.ndarray) -> float:

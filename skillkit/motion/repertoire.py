@@ -16,7 +16,14 @@ from skillkit.robots.model import Robot, turn_about
 from skillkit.scene.bodies import Z_AXIS, Scene
 
 LOOSE_FILTERS = Filters(
-    goal_error=0.1, collision=0.03, foot_slide=0.06, limits=0.8, balance=0.2, flight=0.6
+    goal_error=0.1,
+    collision=0.03,
+    foot_slide=0.06,
+    limits=0.8,
+    balance=0.2,
+    flight=0.6,
+    step_haste=50,
+    stride=2,
 )
 _PROMPTS = ["jumps", "jumps forward", "squats", "sits down", "turns left", "walks backward"]
 _PROMPTS += ["kicks with the left leg", "punches with the left hand", "walks sideways", "waves"]

@@ -19,12 +19,15 @@ def g1() -> Robot:
 
 
 def read_robot(path: Path) -> Robot:
-    """Load a robot described like the built-in `g1.toml`."""
+    """Load a robot described like the built-in `g1.toml`. `hands` and `human` are optional."""
     spec = tomllib.loads(path.read_text(encoding="utf-8"))
     links = _depth_first(
         [_link(entry, side) for entry in spec["links"] for side in _sides(entry["name"])]
     )
-    human = spec["human"]
+    root = next(iter(spec["sites"]))
+    human = spec.get(
+        "human", {"skeleton": "", "scale": 1, "chest": root, "bones": [], "joints": {}}
+    )
     return Robot(
         name=spec["name"],
         links=tuple(links),

@@ -29,6 +29,9 @@ class Kinematics:
         sites = robot.sites.values()
         self._site_links = [robot.link_names.index(site.link) for site in sites]
         self._site_offsets = tensor([[*site.pos, 1] for site in sites])
+        self._axes = tensor(robot.per_joint("axis"))[..., None]
+        below = [robot.subtree(name) for name in robot.link_names]
+        self._carries = tensor([[site.link in names for names in below] for site in sites])
         masses = np.array([link.mass for link in robot.links])
         self._moments = tensor(masses[:, None] / masses.sum() * [[*k.com, 1] for k in robot.links])
 
@@ -46,6 +49,13 @@ class Kinematics:
         """Positions (batch, sites, 3) and rotations (batch, sites, 3, 3)."""
         frames = links[:, self._site_links]
         return torch.einsum("bsij,sj->bsi", frames, self._site_offsets), frames[..., :3]
+
+    def site_velocities(self, links: Tensor, root_spin: Tensor, joint_vel: Tensor) -> Tensor:
+        """Relative to the root's origin. `root_spin` is in the root's own frame."""
+        own = torch.cat([root_spin[:, None, :, None], self._axes * joint_vel[..., None, None]], 1)
+        spins = (links[..., :3] @ own)[..., 0]
+        about_origin = torch.linalg.cross(self._carries @ spins, self.sites(links)[0])
+        return about_origin - self._carries @ torch.linalg.cross(spins, links[..., 3])
 
     def centre_of_mass(self, links: Tensor) -> Tensor:
         return torch.einsum("blij,lj->bi", links, self._moments)
