@@ -41,6 +41,15 @@ def build_guidance(goal: sk.Goal) -> sk.Guidance:
     )
 
 
+@sk.hookimpl
+def filter_trajectory(reference: sk.Reference) -> str | None:
+    roll, pitch = 2 * reference.poses[:, 4:6].T  # near enough, for small angles
+    airborne = ~reference.stance.any(1)
+    if abs(roll).max() > 0.15:
+        return "leans_sideways"
+    return "leans_back" if (pitch[airborne] < -0.08).any() else None
+
+
 def feet(state: sk.State) -> Tensor:
     return (state["left_foot"].pos + state["right_foot"].pos)[:, :2] / 2
 

@@ -35,12 +35,16 @@ def build_guidance(config: OpenDoorConfig, goal: sk.Goal) -> sk.Guidance:
         .move("door", to=math.radians(config.degrees + 12), start=2.4, end=3.4)
         .release("right_hand", at=3.5)
         .suggest("pelvis", (0, 0, 0.77), start=5.2)
+        # The hand ends down by the hip, or its open fingers would push the door shut again.
+        .hold(
+            "right_hand", (0.02, -0.27, 0.64), start=5.0, rotation=sk.facing((0, 0, -1), (1, 0, 0))
+        )
     )
 
 
 @sk.hookimpl
 def optimize_base_trajectory() -> list[sk.Edit]:
-    return [sk.Freeze("left_arm")]
+    return [sk.Freeze("left_arm"), sk.AvoidScene(0.035)]
 
 
 @sk.hookimpl

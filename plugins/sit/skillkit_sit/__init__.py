@@ -25,11 +25,23 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 
 @sk.hookimpl
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
+    place = goal.seat - sk.left(0.36)
     return (
-        sk.Guidance("a person walks towards a chair, sits down", seconds=7)
-        .walk_to(goal.seat - sk.left(0.36), by=3.6, yaw=-math.pi / 2)
-        .hold("pelvis", goal.seat + (0, -0.1, 0.155), start=5.2)
+        sk.Guidance("a person walks towards a chair, sits down", seconds=8)
+        # The turn has footholds of its own, or the prior crosses the legs to make it.
+        .walk_to(place - sk.left(0.06), by=3.0, yaw=-math.pi / 5)
+        .walk_to(place, start=3.2, by=4.5, yaw=-math.pi / 2)
+        .suggest("pelvis", (place[0], place[1], 0.76), start=4.4, end=4.7)
+        .suggest("head", goal.seat + (0, -0.38, 0.52), start=5.7, end=5.9)
+        .hold("pelvis", goal.seat + (0, -0.11, 0.153), start=6.1)
+        # Sitting up puts the weight on the seat. Leaning forward would leave it on the feet.
+        .suggest("head", goal.seat + (0, -0.13, 0.6), start=6.7)
     )
+
+
+@sk.hookimpl
+def optimize_base_trajectory() -> list[sk.Edit]:
+    return [sk.Freeze("left_arm"), sk.Freeze("right_arm")]
 
 
 @sk.hookimpl
