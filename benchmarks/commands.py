@@ -13,8 +13,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
+from skillkit.robots.description import g1
+from skillkit.robots.kinematics import standing_pose
+
 COMMAND = str(Path(sys.executable).with_name("skillkit"))
 SEED = int(time.time())
+MOTION_SECONDS = (3, 60)
 CASES = {
     "help": ("--help", "sk.__all__"),
     "list": ("list", "sk.list_skills()"),
@@ -29,8 +35,39 @@ CASES = {
         "eval pick --episodes 1000 --seed {seed}",
         "sk.evaluate('pick', episodes=1000, seed={seed})",
     ),
+    "dream-1000": ("dream pick -n 1000 --seed {seed}", "sk.dream('pick', 1000, seed={seed})"),
+    "chain": (
+        "chain open_drawer pick --episodes 10 --seed {seed}",
+        "sk.chain(['open_drawer', 'pick'], episodes=10, seed={seed})",
+    ),
+    "report": ("report kick --episodes 10", "sk.report(['kick'], episodes=10)"),
+    "export": (
+        "export open_drawer:deployable --out b",
+        "sk.export('open_drawer:deployable', 'b')",
+    ),
+    **{
+        f"{name}-{seconds}s": (line.replace("FILE", file), call.replace("FILE", repr(file)))
+        for seconds in MOTION_SECONDS
+        for file in [f"sway{seconds}.npz"]
+        for name, line, call in (
+            ("convert", "motion convert FILE --out a.npz", "sk.convert_motion(FILE, 'a.npz')"),
+            ("inspect", "motion inspect FILE", "sk.inspect_motion(FILE)"),
+            ("track", "track FILE", "sk.track(FILE)"),
+        )
+    },
     "video": ("play pick --video a.mp4", "sk.play('pick', video='a.mp4')"),
 }
+
+
+def write_motions(folder: str) -> None:
+    """A standing G1 that turns its waist and swings its arms."""
+    robot = g1().body
+    for seconds in MOTION_SECONDS:
+        poses = np.tile(standing_pose(robot), (seconds * 30 + 1, 1))
+        upper_body = 7 + robot.joint_names.index("waist_yaw_joint")
+        poses[:, upper_body:] += 0.15 * np.sin(np.arange(len(poses)) / 10)[:, None]
+        parts = {"root_pos": poses[:, :3], "root_quat": poses[:, 3:7], "joint_pos": poses[:, 7:]}
+        np.savez(f"{folder}/sway{seconds}.npz", fps=30, joint_names=robot.joint_names, **parts)
 
 
 def resident_megabytes(pid: int) -> float:
@@ -63,6 +100,7 @@ if __name__ == "__main__":
         python = [sys.executable, "-c", f"import skillkit as sk; print({call})"]
         for interface, arguments in {"command": [COMMAND, *line.split()], "python": python}.items():
             with tempfile.TemporaryDirectory() as scratch:
+                write_motions(scratch)
                 print(
                     json.dumps(
                         {"case": name, "interface": interface, **measure(arguments, scratch)}

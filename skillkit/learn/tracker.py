@@ -27,7 +27,7 @@ from skillkit.workers import Worker
 TRACKER = WEIGHTS / "tracker.safetensors"
 TRACKER_CONFIG = SkillConfig(
     train=Training(
-        references=480,
+        references=800,
         validation_references=64,
         target=2,
         validate_every=4_000_000,

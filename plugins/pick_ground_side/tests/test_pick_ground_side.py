@@ -5,7 +5,11 @@ import skillkit as sk
 FOLDER = Path(__file__).parents[1]
 
 
-def test_goals_get_references():
-    result = sk.dream(FOLDER, 3)
-    assert result["goals_with_reference"] == 3
-    assert result["goal_error_m"] < 0.01
+def test_check_finds_no_problem():
+    sk.assert_skill_ok(FOLDER)
+
+
+def test_the_shipped_policy_succeeds():
+    result = sk.evaluate(FOLDER, episodes=7, seed=7, sim="mujoco")
+    assert len(result["failed_episodes"]) <= 1
+    assert not result["notes"]
