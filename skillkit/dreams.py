@@ -68,11 +68,8 @@ def dream_goal(
     scene = skill.hook.synthesize_scene(config=config, goal=goal)
     asked, draws = {"config": config, "goal": goal, "scene": scene}, []
     if config.train.deployable and purpose != Purpose.EVALUATION:
-        stream = [
-            seed,
-            int(Purpose.TRAIN),
-            0,
-        ]  # with one noise, motions vary smoothly with the goal
+        # With one noise, motions vary smoothly with the goal.
+        stream = [seed, int(Purpose.TRAIN), 0]
     for draw in range(config.draws):
         plan, edited = _plans(skill, asked, np.random.default_rng([*stream, draw, 2]))
         reference = generate(plan, edited, prior_of(skill), [*stream, draw, 3], start)

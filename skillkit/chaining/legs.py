@@ -148,5 +148,5 @@ def _undone(reference: Reference) -> Reference:
     """The motion backwards, from its end to just before the grasp."""
     first = max(0, int((reference.events["grasp"] - _SECONDS_BEFORE_GRASP) * REFERENCE_FPS))
     values = {each.name: getattr(reference, each.name) for each in fields(reference)}
-    arrays = {k: v[first:][::-1].copy() for k, v in values.items() if isinstance(v, np.ndarray)}
-    return Reference(**values | arrays)
+    values |= {k: v[first:][::-1].copy() for k, v in values.items() if isinstance(v, np.ndarray)}
+    return Reference(**values)

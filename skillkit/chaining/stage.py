@@ -43,7 +43,7 @@ class Stage:
 
         def drawn(row: int, spans: Sequence[Sequence[Range | None]]) -> Tensor:
             ends = [[(span or Range(1)).model_dump() for span in each] for each in spans]
-            low, high = np.moveaxis(np.reshape(ends, (len(scenes), -1, 2)), -1, 0)
+            low, high = np.moveaxis(np.array(ends).reshape(len(scenes), -1, 2), -1, 0)
             return self._tensor(low + (high - low) * draws[:, row, : low.shape[1]])
 
         places = [[body_pose(body, 0) for body in scene.bodies] for scene in scenes]

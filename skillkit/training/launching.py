@@ -51,7 +51,7 @@ class Launch:
         self._earlier = run.record if resumed else {}
         if resumed:
             config = self._resumed(record, config, settings)
-        defaults = {"seed": 0, "sim": "genesis", "init": None} | self._earlier
+        defaults: dict[str, Any] = {"seed": 0, "sim": "genesis", "init": None, **self._earlier}
         unset = (name for name in ("seed", "sim", "init") if record[name] is None)
         self.record = record | {name: defaults[name] for name in unset}
         self.config = override(config, settings)
@@ -88,10 +88,7 @@ class Launch:
         local = {name: self.record.get(name) for name in ("skill", "with", "data")}
         arguments = {"folder": str(folder), "local": local, **asdict(budget)}
         function = f"{__name__}:train_in_worker"
-        summary: dict[str, Any] = run_workers(function, arguments, self._cluster or count, report)[
-            0
-        ]
-        return summary
+        return dict(run_workers(function, arguments, self._cluster or count, report)[0])
 
     def _resumed(
         self, record: dict[str, Any], config: SkillConfig, settings: Overrides | None
