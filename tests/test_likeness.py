@@ -142,7 +142,7 @@ def test_features_ignore_place_heading_and_standing_still():
 
 def test_another_robot_is_measured_by_its_own_links():
     legs = {site: joint for site, joint in BODY.human.joints.items() if "elbow" not in site}
-    other = replace(BODY, name="other", human=replace(BODY.human, joints=legs))
+    other = replace(BODY, name="other", keypoints={}, human=replace(BODY.human, joints=legs))
     points, poses = metrics.keypoints(other), torch.tensor(swaying(0)).float()
     assert points.names == BODY.link_names
     assert points.body_error(points.place(poses), points.place(poses)) < 1e-6

@@ -22,25 +22,6 @@ MOTION_MEASURES = (
 _PAPER_STEPS, _CLOSING_STEPS = 500, CONTROL_HZ // 2
 _MOVING_MPS = 0.2
 
-# DreamControl's Table V and mjlab measure these frames of Unitree's URDF, which the G1's
-# description merges into the link that carries a site: that site, and where they are in the link.
-_MERGED_FRAMES = {
-    "g1": {
-        "pelvis_contour_link": ("pelvis", (0, 0, 0)),
-        "waist_roll_link": ("torso", (-0.00396, 0, 0.044)),
-        "torso_link": ("torso", (-0.00396, 0, 0.044)),
-        "waist_support_link": ("torso", (0, 0, 0)),
-        "logo_link": ("torso", (0, 0, 0)),
-        "head_link": ("torso", (0, 0, 0)),
-        "imu_link": ("torso", (-0.04355, -0.00224, 0.19192)),
-        "d435_link": ("torso", (0.05366, 0.01753, 0.47387)),
-        "mid360_link": ("torso", (-0.00368, 0.00003, 0.47243)),
-        "left_rubber_hand": ("left_wrist", (0.0415, 0.003, 0)),
-        "right_rubber_hand": ("right_wrist", (0.0415, -0.003, 0)),
-    }
-}
-_ANCHORS = {"g1": "torso_link"}
-
 _SERIES: dict[str, Callable[[State], Tensor]] = {
     "joint_error": lambda state: state.joint_pos - state.reference.joint_pos,
     "site_error": lambda state: state.site_pos - state.reference.site_pos,
@@ -60,14 +41,14 @@ class Keypoints:
     """Every link of a robot's body, and the frames that published measures add to them."""
 
     def __init__(self, body: Robot) -> None:
-        merged = _MERGED_FRAMES.get(body.name, {})
-        self.names = [*body.link_names, *merged]
-        links = [*body.link_names, *(body.sites[site].link for site, _ in merged.values())]
-        offsets = [(0, 0, 0)] * len(body.links) + [offset for _, offset in merged.values()]
+        merged = body.keypoints.values()
+        self.names = [*body.link_names, *body.keypoints]
+        links = [*body.link_names, *(point.link for point in merged)]
+        offsets = [np.zeros(3)] * len(body.links) + [point.pos for point in merged]
         self._body, self._links = body, [body.link_names.index(link) for link in links]
-        self._offsets = torch.tensor([[*offset, 1.0] for offset in offsets])
+        self._offsets = torch.tensor([[*offset, 1.0] for offset in offsets]).float()
         chest = body.sites[body.human.chest].link
-        self._anchor = self.names.index(_ANCHORS.get(body.name, chest))
+        self._anchor = self.names.index(next(iter(body.keypoints), chest))
         # On a G1, the links that carry a site are mjlab's 14 bodies.
         carriers = {self.names.index(site.link) for site in body.sites.values()}
         self._tracked = sorted(carriers - {self.names.index(chest)} | {self._anchor})

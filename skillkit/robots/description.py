@@ -19,7 +19,10 @@ def g1() -> Robot:
 
 
 def read_robot(path: Path) -> Robot:
-    """Load a robot described like the built-in `g1.toml`. `hands` and `human` are optional."""
+    """Load a robot described like the built-in `g1.toml`.
+
+    `hands`, `human` and `keypoints` are optional.
+    """
     spec = tomllib.loads(path.read_text(encoding="utf-8"))
     links = _depth_first(
         [_link(entry, side) for entry in spec["links"] for side in _sides(entry["name"])]
@@ -33,10 +36,8 @@ def read_robot(path: Path) -> Robot:
         links=tuple(links),
         trip_speed=spec.get("trip_speed", np.inf),
         feet=tuple(side.name(foot) for foot in spec["feet"] for side in _sides(foot)),
-        sites={
-            name: Site(side.name(entry["link"]), side.point(entry.get("pos")))
-            for name, entry, side in _both(spec["sites"])
-        },
+        sites=_sites(spec["sites"]),
+        keypoints=_sites(spec.get("keypoints", {})),
         limbs={name: side.name(link) for name, link, side in _both(spec["limbs"])},
         hands={
             name: _hand(entry, side, links) for name, entry, side in _both(spec.get("hands", {}))
@@ -90,6 +91,13 @@ def _both(entries: dict[str, Any]) -> Iterator[tuple[str, Any, _Side]]:
     for name, entry in entries.items():
         for side in _sides(name):
             yield side.name(name), entry, side
+
+
+def _sites(entries: dict[str, Any]) -> dict[str, Site]:
+    return {
+        name: Site(side.name(entry["link"]), side.point(entry.get("pos")))
+        for name, entry, side in _both(entries)
+    }
 
 
 def _pairs(pairs: list[list[str]]) -> tuple[tuple[str, str], ...]:

@@ -89,6 +89,7 @@ class Robot:
     collision_pairs: tuple[tuple[str, str], ...]
     human: HumanMap
     trip_speed: float = math.inf  # rad/s at which the real robot shuts itself down
+    keypoints: Mapping[str, Site] = field(default_factory=dict)  # measured beside the links
     fists: frozenset[str] = field(default=frozenset())
 
     @cached_property

@@ -26,7 +26,7 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 
 @sk.hookimpl
 def build_guidance(config: OpenDoorConfig, goal: sk.Goal) -> sk.Guidance:
-    pelvis = min(0.76, goal.handle[2] + 0.05)
+    pelvis, by_hip = min(0.76, goal.handle[2] + 0.05), (0.02, -0.27, 0.66)
     return (
         sk.Guidance("squat in place" if pelvis < 0.68 else "stand still", seconds=5.6)
         .stand()
@@ -35,10 +35,9 @@ def build_guidance(config: OpenDoorConfig, goal: sk.Goal) -> sk.Guidance:
         .move("door", to=math.radians(config.degrees + 12), start=2.4, end=3.4)
         .release("right_hand", at=3.5)
         .suggest("pelvis", (0, 0, 0.77), start=5.2)
-        # The hand ends down by the hip, or its open fingers would push the door shut again.
-        .hold(
-            "right_hand", (0.02, -0.27, 0.64), start=5.0, rotation=sk.facing((0, 0, -1), (1, 0, 0))
-        )
+        # The hand goes round to the hip, or its open fingers would push the door shut again.
+        .follow("right_hand", {4.55: goal.handle + (-0.27, -0.24, 0.01), 5.3: by_hip})
+        .hold("right_hand", by_hip, start=5.3, rotation=sk.facing((0, 0, -1), (1, 0, 0)))
     )
 
 

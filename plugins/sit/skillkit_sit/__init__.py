@@ -27,15 +27,15 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
     place = goal.seat - sk.left(0.36)
     return (
-        sk.Guidance("a person walks towards a chair, sits down", seconds=8)
+        sk.Guidance("a person walks towards a chair, sits down", seconds=8.6)
         # The turn has footholds of its own, or the prior crosses the legs to make it.
         .walk_to(place - sk.left(0.06), by=3.0, yaw=-math.pi / 5)
         .walk_to(place, start=3.2, by=4.5, yaw=-math.pi / 2)
         .suggest("pelvis", (place[0], place[1], 0.76), start=4.4, end=4.7)
         .suggest("head", goal.seat + (0, -0.38, 0.52), start=5.7, end=5.9)
         .hold("pelvis", goal.seat + (0, -0.11, 0.153), start=6.1)
-        # Sitting up puts the weight on the seat. Leaning forward would leave it on the feet.
-        .suggest("head", goal.seat + (0, -0.13, 0.6), start=6.7)
+        # Bolt upright, it would tip backwards. Further forward, the feet would keep the weight.
+        .hold("head", goal.seat + (0, -0.177, 0.598), start=6.7)
     )
 
 
@@ -46,9 +46,12 @@ def optimize_base_trajectory() -> list[sk.Edit]:
 
 @sk.hookimpl
 def sparse_reward(state: sk.State) -> Tensor:
-    return state.force("body", "seat") > 0.5 * state.weight
+    return (state.force("body", "seat") > 0.6 * state.weight) & state.feet_down.all(-1)
 
 
 @sk.hookimpl
 def is_success(history: sk.History) -> Tensor:
-    return history.held_for(sparse_reward, 1.0, at_end=True)
+    def seated(state: sk.State) -> Tensor:
+        return state.force("body", "seat") > 0.5 * state.weight
+
+    return history.held_for(seated, 1.0, at_end=True)
