@@ -30,15 +30,19 @@ def synthesize_scene(config: PickAndPlaceConfig, goal: sk.Goal) -> sk.Scene:
 
 @sk.hookimpl
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
-    between = (goal.bottle + goal.place) / 2
+    stand = (goal.bottle + goal.place) / 2 * (1, 1, 0) - sk.ahead(0.38) + sk.left(0.12)
+    drawn_back, by_hip = goal.place + (-0.13, -0.06, 0.04), stand + (0.05, -0.27, 0.7)
     return (
-        sk.Guidance("a person picks the cup and puts it on another table", seconds=8.4)
-        .walk_to(between - sk.ahead(0.38) + sk.left(0.12), by=2.4)
+        sk.Guidance("a person picks the cup and puts it on another table", seconds=8.6)
+        .walk_to(stand, by=2.4)
         .grasp("right_hand", "bottle", at=3.3, offset=sk.up(0.03))
         .move("bottle", to=goal.bottle + sk.up(0.08), start=3.8, end=4.4)
         .move("bottle", to=goal.place + sk.up(0.08), start=4.4, end=5.7)
         .move("bottle", to=goal.place, start=5.7, end=6.4)
         .release("right_hand", at=6.6)
+        # Left to the prior, the hand would stray back into the bottle, and the trunk stay bent.
+        .follow("right_hand", {7.65: drawn_back, 8.4: by_hip, 8.6: by_hip})
+        .suggest("head", stand + sk.up(1.22), start=8.2)
     )
 
 
