@@ -21,13 +21,14 @@ skill = sk.Skill(PunchConfig, api=1)
 
 @sk.hookimpl
 def build_guidance(config: PunchConfig, goal: sk.Goal) -> sk.Guidance:
-    strike, velocity = 1.5 if config.standing else 3.0, sk.ahead(config.speed + 0.5)
-    prompt = "a person performs a single boxing punch with his right hand"
-    guidance = sk.Guidance(prompt, seconds=strike + 1.4)
+    strike, velocity = 1.5 if config.standing else 3.5, sk.ahead(config.speed + 0.5)
+    # A prompt of boxing alone makes the prior lunge and twist on the way there.
+    action = "performs a single boxing punch" if config.standing else "walks forward and punches"
+    guidance = sk.Guidance(f"a person {action} with his right hand", seconds=strike + 1.4)
     if config.standing:
         guidance.stand()
     else:
-        guidance.walk_to(goal.target - sk.ahead(0.42) + sk.left(0.1), by=2.3)
+        guidance.walk_to(goal.target - sk.ahead(0.42) + sk.left(0.1), by=2.6)
     guidance.pass_through("right_fist", goal.target - sk.ahead(0.26), at=strike - 0.3)
     return guidance.pass_through("right_fist", goal.target, at=strike, velocity=velocity)
 

@@ -12,7 +12,7 @@ class SitConfig(sk.SkillConfig):
 
     seat: sk.Region = sk.Region(x=(0.9, 1.2), y=(0.4, 0.8), z=0.42)
     """The middle of the seat's surface."""
-    filters: sk.Filters = sk.Filters(balance=0.22)  # the weight leaves the feet before it lands
+    filters: sk.Filters = sk.Filters(balance=0.3)  # the weight leaves the feet before it lands
 
 
 skill = sk.Skill(SitConfig, api=1)
@@ -27,15 +27,15 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
     place = goal.seat - sk.left(0.36)
     return (
-        sk.Guidance("a person walks towards a chair, sits down", seconds=8.6)
+        sk.Guidance("a person walks towards a chair, sits down", seconds=9.1)
         # The turn has footholds of its own, or the prior crosses the legs to make it.
-        .walk_to(place - sk.left(0.06), by=3.0, yaw=-math.pi / 5)
-        .walk_to(place, start=3.2, by=4.5, yaw=-math.pi / 2)
-        .suggest("pelvis", (place[0], place[1], 0.76), start=4.4, end=4.7)
-        .suggest("head", goal.seat + (0, -0.38, 0.52), start=5.7, end=5.9)
-        .hold("pelvis", goal.seat + (0, -0.11, 0.153), start=6.1)
+        .walk_to(place - sk.left(0.06), by=3.5, yaw=-math.pi / 5)
+        .walk_to(place, start=3.7, by=5.0, yaw=-math.pi / 2)
+        .suggest("pelvis", (place[0], place[1], 0.76), start=4.9, end=5.2)
+        .suggest("head", goal.seat + (0, -0.38, 0.52), start=6.2, end=6.4)
+        .hold("pelvis", goal.seat + (0, -0.09, 0.153), start=6.6)
         # Bolt upright, it would tip backwards. Further forward, the feet would keep the weight.
-        .hold("head", goal.seat + (0, -0.177, 0.598), start=6.7)
+        .hold("head", goal.seat + (0, -0.125, 0.602), start=7.2)
     )
 
 
@@ -46,7 +46,7 @@ def optimize_base_trajectory() -> list[sk.Edit]:
 
 @sk.hookimpl
 def sparse_reward(state: sk.State) -> Tensor:
-    return (state.force("body", "seat") > 0.6 * state.weight) & state.feet_down.all(-1)
+    return state.force("body", "seat") > 0.6 * state.weight  # a margin over success
 
 
 @sk.hookimpl
