@@ -25,7 +25,9 @@ def synthesize_scene(goal: sk.Goal) -> sk.Scene:
 
 @sk.hookimpl
 def build_guidance(goal: sk.Goal) -> sk.Guidance:
-    place = goal.seat - sk.left(0.36)
+    place, seated = goal.seat - sk.left(0.36), goal.seat + (0, -0.11, 0.15)
+    # Bolt upright, it would tip backwards. Further forward, the feet would keep the weight.
+    posture = sk.facing((0, -1, -0.06))
     return (
         sk.Guidance("a person walks towards a chair, sits down", seconds=9.1)
         # The turn has footholds of its own, or the prior crosses the legs to make it.
@@ -33,9 +35,10 @@ def build_guidance(goal: sk.Goal) -> sk.Guidance:
         .walk_to(place, start=3.7, by=5.0, yaw=-math.pi / 2)
         .suggest("pelvis", (place[0], place[1], 0.76), start=4.9, end=5.2)
         .suggest("head", goal.seat + (0, -0.38, 0.52), start=6.2, end=6.4)
-        .hold("pelvis", goal.seat + (0, -0.09, 0.153), start=6.6)
-        # Bolt upright, it would tip backwards. Further forward, the feet would keep the weight.
-        .hold("head", goal.seat + (0, -0.125, 0.602), start=7.2)
+        .hold("pelvis", seated, start=6.6)
+        # Held still, or the prior fidgets and rocks the weight back onto the feet.
+        .hold("pelvis", seated, start=7.2, rotation=posture)
+        .hold("head", seated + posture @ sk.up(0.45), start=7.2, rotation=posture)
     )
 
 
