@@ -108,7 +108,8 @@ def _signature(function: Callable[..., Any]) -> str:
     bare = [
         p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"
     ]
-    return re.sub(r"\w+Path\(", "Path(", str(inspect.Signature(bare)))
+    text = re.sub(r"<function .*? at 0x\w+>", "...", str(inspect.Signature(bare)))
+    return re.sub(r"\w+Path\(", "Path(", text)
 
 
 def _table(header: tuple[str, ...], rows: Any) -> str:

@@ -15,6 +15,7 @@ from skillkit.learn.course import build_environment
 from skillkit.learn.library import Episode
 from skillkit.learn.rollout import Rollout
 from skillkit.plugins import LoadedSkill, Origin
+from skillkit.robots.kinematics import site_frames
 from skillkit.skill_course import SkillCourse
 from skillkit.state import History, State
 
@@ -124,12 +125,20 @@ def _puppet(rollout: Rollout, *, moving: bool) -> History:
 
 def _carry_along(rollout: Rollout, qpos: torch.Tensor) -> None:
     """Putting a hand back on its reference must not slide it along what it grips."""
-    state, hands = rollout.state, rollout.world.robot.moving_hands
+    state, robot = rollout.state, rollout.world.robot
+    pose = qpos[:, robot.pose_columns(robot.body.joint_names)]
+    shifts = torch.from_numpy(site_frames(robot.body, pose.numpy())[0]).float() - state.site_pos
+    squeezing = state.reference.torque.abs().amax(1) > _PRESSING_NM
+    closed = dict(zip(robot.moving_hands, (state.reference.closure > 0.5).T, strict=True))
+    hands = [robot.site_index(hand) for hand in robot.hands]
     for name, (address, _) in rollout.world.addresses.items():
-        for column, hand in enumerate(hands if state.scene[name].free else ()):
-            gripped = state.touching(hand, name) & (state.reference.closure[:, column] > 0.5)
-            sag = state.reference.site_pos[:, state.robot.site_index(hand)] - state[hand].pos
-            qpos[:, address : address + 3] += sag * gripped[:, None] / len(hands)
+        if state.scene[name].free and hands:
+            grips = [
+                state.touching(h, name) & (squeezing | closed.get(h, False)) for h in robot.hands
+            ]
+            gripped = torch.stack(grips, 1)[..., None]
+            shift = (shifts[:, hands] * gripped).sum(1) / gripped.sum(1).clamp(min=1)
+            qpos[:, address : address + 3] += shift
 
 
 def _unsettled(still: History) -> Iterator[str]:
@@ -150,7 +159,12 @@ def _unsettled(still: History) -> Iterator[str]:
 
 def _dropped(led: History) -> Iterator[str]:
     def errors(state: State) -> torch.Tensor:
-        apart = (state.body_pos - state.reference.body_pos).norm(dim=-1)
+        # An arm that is left to its motors sags, and takes what it holds along.
+        carriers = [state.robot.site_index(site) for site in (state.robot.root, *state.robot.hands)]
+        sag = (state.site_pos - state.reference.site_pos)[:, None, carriers]
+        apart = (
+            ((state.body_pos - state.reference.body_pos)[:, :, None] - sag).norm(dim=-1).amin(-1)
+        )
         return apart + 0.3 * (state.travel - state.reference.travel).abs()
 
     last = led.states[-1]
@@ -171,15 +185,13 @@ def _astray(led: History) -> Iterator[str]:
     for index, body in enumerate(led.states[0].scene.bodies):
         miss, env = offsets[:, index].norm(dim=-1).median(0)
         if body.free and miss > _ASTRAY_METRES:
-            since = led.states[int((apart[:, env, index] > _ASTRAY_METRES).int().argmax())].time[
-                env
-            ]
+            step = int((apart[:, env, index] > _ASTRAY_METRES).int().argmax())
+            since = led.states[step].time[env]
             off = offsets[env, index].double().round(decimals=2).tolist()
             yield (
                 f"When the robot follows its reference exactly, {body.name!r} strays from its path "
-                f"at {since:.1f} s and ends {off} m "
-                "from where the guidance moves it. Guide the hand round it on the way there, "
-                "and push through its centre."
+                f"at {since:.1f} s and ends {off} m from where the guidance moves it. Guide the "
+                "hand round it on the way there, and push through its centre."
             )
 
 

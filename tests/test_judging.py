@@ -104,8 +104,7 @@ def test_a_diverged_environment_is_restarted_and_counted(environment):
     environment.statistics()
     rollout = environment.rollout
     rollout.simulator.write(torch.tensor([0]), rollout.qpos[:1], rollout.qvel[:1] * torch.nan)
-    step = environment.step(torch.zeros(2, 28))
-    assert step.terminated.tolist() == [True, False]
-    assert step.next.critic.isfinite().all()
-    assert step.reward.isfinite().all()
+    steps = [environment.step(torch.zeros(2, 28)) for _ in range(4)]  # restarts are gathered
+    assert sum(step.terminated.int() for step in steps).tolist() == [1, 0]
+    assert all(step.next.critic.isfinite().all() and step.reward.isfinite().all() for step in steps)
     assert environment.statistics()["endings/diverged"] == 1

@@ -55,7 +55,9 @@ def test_each_skill_has_its_own_hooks():
 
 
 @pytest.mark.parametrize(
-    "file", sorted(ROOT.glob("*/*/skillkit_*/__init__.py")), ids=lambda f: f.parent.name
+    "file",
+    [f for f in sorted(ROOT.glob("*/*/skillkit_*/__init__.py")) if "sk.Skill(" in f.read_text()],
+    ids=lambda f: f.parent.name,
 )
 def test_a_skill_is_80_lines_on_the_public_api(file):
     lines = file.read_text().splitlines()

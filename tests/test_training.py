@@ -128,8 +128,10 @@ def test_stress_settings_reach_the_evaluation(trained):
 def test_a_run_imports_only_code_that_the_user_has_named(trained, tmp_path, monkeypatch):
     folder, extension, run = trained
     monkeypatch.setenv("SKILLKIT_CACHE", str(tmp_path))
-    with pytest.raises(sk.SkillkitError, match="--skill"):
+    with pytest.raises(sk.SkillkitError, match="--with"):
         sk.play(run, sim="mujoco")
+    with pytest.raises(sk.SkillkitError, match="--skill"):
+        sk.play(run, sim="mujoco", extensions=[extension])
     moved = shutil.copytree(folder, tmp_path / "moved")
     with (moved / "skillkit_reacher" / "__init__.py").open("a") as file:
         file.write("# edited\n")
@@ -144,6 +146,7 @@ def test_a_killed_training_leaves_a_checkpoint_and_no_process(trained, tmp_path,
     run = tmp_path / "run"
     arguments = [COMMAND, "train", trained[0], "--out", run, "--from-scratch", *OPTIONS]
     arguments += as_options({"train.validate_every": 1})
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell has it ignored
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
             wait_until(lambda: (run / "log.jsonl").exists() or process.poll() is not None)

@@ -1,5 +1,6 @@
 """Drawing a robot and its scene without a display."""
 
+import weakref
 from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
@@ -39,6 +40,7 @@ class Camera:
         self._model = mujoco.MjModel.from_xml_string(tostring(dressed, encoding="unicode"))
         self._data, self._lens = mujoco.MjData(self._model), mujoco.MjvCamera()
         self._renderer = mujoco.Renderer(self._model, size[1], size[0])
+        weakref.finalize(self, self._renderer.close)  # at exit, while OpenGL is still there
 
     def picture(
         self,
