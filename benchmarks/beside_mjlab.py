@@ -4,6 +4,7 @@
     python benchmarks/beside_mjlab.py CLIP mjlab-env/bin/python
 
 mjlab stops when it succeeds, or has had 20 times our default time and 5 times ours from scratch.
+Ours from scratch is given 6 minutes.
 """
 
 import json
@@ -23,7 +24,7 @@ from skillkit.formats.trajectory import Trajectory
 from skillkit.robots.kinematics import site_frames
 
 EPISODES, GOAL = 40, 0.95
-OURS = {"default": ([], 20), "from scratch": (["--from-scratch"], 5)}
+OURS = {"default": ([], 20), "from scratch": (["--from-scratch", "--minutes", "6"], 5)}
 
 
 def score(episodes: list[np.ndarray], clip: np.ndarray) -> dict[str, float]:
@@ -76,7 +77,7 @@ if __name__ == "__main__":
         for name, (options, factor) in OURS.items():
             result = ours(file, options, Path(scratch) / name, clip)
             print(json.dumps({"trainer": f"skillkit, {name}", **result}), flush=True)
-            limit = max(limit, factor * result["seconds"])
+            limit = max(limit, factor * result["seconds"] * (result["completed"] >= GOAL))
         for result in mjlab(str(Path(sys.argv[2]).absolute()), file, clip):
             print(json.dumps({"trainer": "mjlab", **result}), flush=True)
             if result["completed"] >= GOAL or result["seconds"] >= limit:
