@@ -20,9 +20,9 @@ from skillkit.learn.policy import Policy
 _CPU_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
-def _quickly(layers: nn.Sequential, inputs: Tensor) -> Tensor:
+def _quickly(layers: nn.Module, inputs: Tensor) -> Tensor:
     """The hidden layers in bfloat16 where the CPU has it, which makes an update 3 times as fast."""
-    *hidden, last = layers
+    *hidden, last = layers.children()
     with torch.autocast("cpu", enabled=_CPU_HAS_BFLOAT16 and inputs.is_cpu):
         for layer in hidden:
             inputs = layer(inputs)
