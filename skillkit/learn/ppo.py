@@ -21,7 +21,7 @@ _CPU_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "a
 
 
 def _quickly(layers: nn.Module, inputs: Tensor) -> Tensor:
-    """The hidden layers in bfloat16 where the CPU has it, which makes an update 3 times as fast."""
+    """The hidden layers in bfloat16 where the CPU has it, which runs them 2 to 3 times as fast."""
     *hidden, last = layers.children()
     with torch.autocast("cpu", enabled=_CPU_HAS_BFLOAT16 and inputs.is_cpu):
         for layer in hidden:
