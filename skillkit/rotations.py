@@ -1,17 +1,31 @@
 """Batched rotations in torch. Quaternions are wxyz."""
 
+from itertools import combinations
+
 import torch
 from torch import Tensor
 
 
-def to_matrix(quat: Tensor) -> Tensor:
-    w, x, y, z = (quat * (2 / quat.square().sum(-1, keepdim=True)).sqrt()).unbind(-1)
+def _of_products() -> Tensor:
+    """A rotation matrix is linear in the products of two of a unit quaternion's numbers."""
+    w, x, y, z = torch.eye(4, dtype=torch.float64)
+    ww, xx, yy, zz = (each.outer(each) for each in (w, x, y, z))
+    wx, wy, wz, xy, xz, yz = (2 * a.outer(b) for a, b in combinations((w, x, y, z), 2))
     rows = (
-        *(1 - y * y - z * z, x * y - z * w, x * z + y * w),
-        *(x * y + z * w, 1 - x * x - z * z, y * z - x * w),
-        *(x * z - y * w, y * z + x * w, 1 - x * x - y * y),
+        *(ww + xx - yy - zz, xy - wz, xz + wy),
+        *(xy + wz, ww - xx + yy - zz, yz - wx),
+        *(xz - wy, yz + wx, ww - xx - yy + zz),
     )
-    return torch.stack(rows, -1).unflatten(-1, (3, 3))
+    return torch.stack(rows, -1).flatten(0, 1)
+
+
+_OF_PRODUCTS = _of_products()
+
+
+def to_matrix(quat: Tensor) -> Tensor:
+    products = (quat[..., None] * quat[..., None, :]).flatten(-2)
+    entries = products @ _OF_PRODUCTS.to(quat) / (quat * quat).sum(-1, keepdim=True)
+    return entries.unflatten(-1, (3, 3))
 
 
 def turn_vector(rotation: Tensor) -> Tensor:

@@ -7,15 +7,22 @@ from skillkit_deploy.bundle import PERIOD
 from skillkit_deploy.link import Receiver, Sender
 
 _POLL, _REPEAT_AFTER = 0.0005, 100
+_FIRST_REHEARSAL, _LAST_REHEARSAL = 0.004, 0.0005  # seconds before a step
 
 
 class WallClock:
-    def __init__(self) -> None:
-        self._start, self._steps = time.monotonic(), 0
+    """Calls `rehearse` just before each step, which runs several times faster on warm caches."""
+
+    def __init__(self, rehearse: Callable[[float], None]) -> None:
+        self._rehearse, self._start, self._steps = rehearse, time.monotonic(), 0
 
     def wait(self) -> float:
         """Returns the seconds since the first step."""
-        time.sleep(max(0, self._start + self._steps * PERIOD - time.monotonic()))
+        due = self._start + self._steps * PERIOD
+        time.sleep(max(0, due - _FIRST_REHEARSAL - time.monotonic()))
+        while (now := time.monotonic()) < due:
+            if due - now > _LAST_REHEARSAL:
+                self._rehearse(now - self._start)
         self._steps += 1
         return time.monotonic() - self._start
 

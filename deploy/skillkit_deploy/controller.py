@@ -1,5 +1,6 @@
 """Damping, stand, run, hold. It reads no clock and no socket, so a log replays it exactly."""
 
+import copy
 import math
 
 import numpy as np
@@ -63,6 +64,12 @@ class Controller:
         if not np.isfinite(targets).all():
             return self.stop(Stop("nan", "the policy gave a target that is not finite"))
         return Command(self.phase, *clamp(targets, state, joints), 1.0)
+
+    def rehearse(self, state: State, now: float) -> None:
+        """Take a step on a copy, so that nothing comes of it."""
+        double = copy.copy(self)
+        double._policy = copy.copy(self._policy)
+        double.step(state, now)
 
     def _lateness(self, now: float) -> Stop | None:
         self._due = now if self._due is None else self._due + PERIOD

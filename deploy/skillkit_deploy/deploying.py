@@ -113,7 +113,11 @@ def deploy(
             over = dry_run and now >= _DRY_RUN_SECONDS
             return signals[0] if signals else _DRY_RUN_OVER if over else None
 
-        clock: WallClock | LockstepClock = WallClock()
+        def rehearse(now: float) -> None:
+            receiver.poll(now)
+            controller.rehearse(receiver.state(), now)
+
+        clock: WallClock | LockstepClock = WallClock(rehearse)
         if lockstep and sender:
             clock = LockstepClock(receiver, sender, lambda: robot.alive and len(signals) < 2)
         steps = control(

@@ -159,3 +159,15 @@ def test_no_command_passes_a_limit_and_a_mild_one_is_unchanged(make_bundle):
         assert (abs(kp * (targets - q) - kd * dq) <= joints.torque + 1e-9).all()
     mild = clamp(joints.rest, bench.state, joints)
     np.testing.assert_array_equal(mild, (joints.rest, joints.kp, joints.kd))
+
+
+def test_rehearsals_leave_no_trace_in_the_commands(make_bundle):
+    plain, rehearsed = Bench(folder := make_bundle()), Bench(folder)
+    for bench in (plain, rehearsed):
+        bench.reach(Phase.RUN)
+    for step in range(10):
+        odd = rehearsed.state._replace(heard=rehearsed.now, quat=turned("x", 0.2 * step))
+        rehearsed.controller.rehearse(odd, rehearsed.now)
+        ours, theirs = rehearsed.step(), plain.step()
+        assert ours.phase == theirs.phase == Phase.RUN
+        np.testing.assert_array_equal(ours.targets, theirs.targets)

@@ -2,7 +2,10 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
+from typing import Any
 
+import onnxscript
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +14,12 @@ from skillkit.learn.onboard import Onboard, Sensors
 from skillkit.learn.policy import Network
 from skillkit.robots.model import Robot
 from skillkit.sim.world import CONTROL_HZ
+
+
+def _gather(values: Any, indices: Sequence[Any]) -> Any:
+    """`values[:, index]` as one node, where the exporter would write three."""
+    ((axis, index),) = ((axis, index) for axis, index in enumerate(indices) if index is not None)
+    return onnxscript.opset18.Gather(values, index, axis=axis)
 
 
 class ControlStep(nn.Module):
@@ -48,6 +57,7 @@ class ControlStep(nn.Module):
                 example,
                 input_names=list(self.inputs),
                 output_names=["targets", "next_memory"],
+                custom_translation_table={torch.ops.aten.index.Tensor: _gather},
                 verbose=False,
             )
         assert program

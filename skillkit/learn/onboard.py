@@ -22,7 +22,7 @@ from skillkit.learn.rollout import Rollout
 from skillkit.robots.kinematics import kinematics
 from skillkit.robots.model import Robot
 from skillkit.sim.world import World
-from skillkit.state import Frame, ReferenceFrame, State
+from skillkit.state import Frame, Preview, ReferenceFrame, State
 
 _TYPICAL = ("mass", "resistance", "friction")
 
@@ -84,8 +84,10 @@ class Onboard(nn.Module):
 
     def terms(self, sensors: Sensors) -> Terms:
         planned, typical = self._scheduled(sensors.step, sensors.goal)
-        later = (self.planned(sensors.step + steps, sensors.goal) for steps in PREVIEW_STEPS)
-        ahead = [frame.preview(self._robot) for frame in later]
+        steps = (sensors.step.new_tensor(PREVIEW_STEPS)[:, None] + sensors.step).flatten()
+        later = self.planned(steps, sensors.goal.repeat(len(PREVIEW_STEPS), 1)).preview(self._robot)
+        pieces = (each.split(len(sensors.step)) for each in (later.vectors, later.stance))
+        ahead = list(map(Preview, *pieces))
         return actor_terms(self._believed(sensors, planned, typical), ahead)
 
     def _scheduled(self, step: Tensor, goal: Tensor) -> tuple[ReferenceFrame, dict[str, Tensor]]:

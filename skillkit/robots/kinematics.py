@@ -18,7 +18,7 @@ class Kinematics:
             return torch.tensor(np.array(values), dtype=torch.float32, device=device)
 
         self.robot = robot
-        self._parents = [robot.link_names.index(link.parent or "") for link in robot.links[1:]]
+        self._levels, self._order = _levels(robot, device)
         # A joint's transform is linear in (1, sine, 1 - cosine) of its angle.
         basis = np.zeros((len(robot.joints), 3, 4, 4))
         for row, link, joint in zip(basis, robot.links[1:], robot.joints, strict=True):
@@ -40,10 +40,10 @@ class Kinematics:
         angles = pose[:, 7:].T
         terms = torch.stack([torch.ones_like(angles), angles.sin(), 1 - angles.cos()], -1)
         local = torch.bmm(terms, self._basis).unflatten(-1, (4, 4))
-        frames = [torch.cat([to_matrix(pose[:, 3:7]), pose[:, :3, None]], -1)]
-        for parent, transform in zip(self._parents, local, strict=True):
-            frames.append(torch.bmm(frames[parent], transform))
-        return torch.stack(frames, 1)
+        frames = [torch.cat([to_matrix(pose[:, 3:7]), pose[:, :3, None]], -1)[None]]
+        for parents, joints in self._levels:
+            frames.append(frames[-1].index_select(0, parents) @ local.index_select(0, joints))
+        return torch.cat(frames).transpose(0, 1).index_select(1, self._order)
 
     def sites(self, links: Tensor) -> tuple[Tensor, Tensor]:
         """Positions (batch, sites, 3) and rotations (batch, sites, 3, 3)."""
@@ -59,6 +59,17 @@ class Kinematics:
 
     def centre_of_mass(self, links: Tensor) -> Tensor:
         return torch.einsum("blij,lj->bi", links, self._moments)
+
+
+def _levels(robot: Robot, device: torch.device) -> tuple[list[Tensor], Tensor]:
+    """For each depth, its links' parents within the last and their joints; then each link's place."""
+    parents = [-1, *(robot.link_names.index(link.parent or "") for link in robot.links[1:])]
+    levels, above, order = [], [0], [0]
+    while links := [link for link, parent in enumerate(parents) if parent in above]:
+        rows = [above.index(parents[link]) for link in links], [link - 1 for link in links]
+        levels.append(torch.tensor(rows, device=device))
+        above, order = links, order + links
+    return levels, torch.tensor(order, device=device).argsort()
 
 
 @cache
