@@ -1,8 +1,6 @@
 """Time, completion and body error of `track`, on the motions of *From Text to Torque*.
 
-    python benchmarks/tracking.py [PROMPT_OR_FILE...] [--seeds 3] [--sim genesis]
-
-The study's fifth motion, a tap on the head, is one that the prior cannot make.
+python benchmarks/tracking.py [PROMPT_OR_FILE...] [--seeds 3] [--sim genesis]
 """
 
 import argparse
@@ -14,6 +12,7 @@ import skillkit as sk
 PROMPTS = (
     "a person walks forward",
     "a person waves with their right hand",
+    "a person taps themselves on the head",
     "a person squats down and stands up",
     "a person jumps",
 )

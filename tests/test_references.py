@@ -50,6 +50,17 @@ def test_it_starts_standing_keeps_the_idle_arm_still_and_does_not_slide(pick):
             assert np.ptp(path_of(reference, foot)[start:stop], axis=0).max() < 0.015
 
 
+@pytest.mark.parametrize("place", [(-0.4, 0.7, 0), (0, -0.7, 0)])
+def test_stepping_aside_arrives_without_crossing_the_feet(place):
+    reference = dreamed(sk.Guidance("walks sideways", seconds=4.4).step_to(place, by=3.6))
+    left, right = (path_of(reference, foot) for foot in g1().feet)
+    assert (left - right)[:, 1].min() > 0.18
+    assert (left + right)[-1] / 2 - (left + right)[0] / 2 == pytest.approx(place, abs=0.01)
+    assert [len(runs(~stance)) for stance in reference.stance.T] == [3, 3]
+    with pytest.raises(sk.SkillkitError, match="0.8 s or more"):
+        sk.Guidance("walks", seconds=2).step_to(place, by=1)
+
+
 def test_the_same_seed_gives_the_same_reference_with_or_without_the_cache(
     pick, tmp_path, monkeypatch
 ):

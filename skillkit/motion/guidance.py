@@ -13,6 +13,7 @@ from skillkit.robots.model import Robot, turn_about
 from skillkit.scene.bodies import Z_AXIS, Scene, as_point
 
 _APPROACH_METRES, _APPROACH_SECONDS = 0.1, 0.6
+_SWING_FRAMES = 7
 
 
 def facing(forward: Point = (1, 0, 0), up: Point = (0, 0, 1)) -> np.ndarray:
@@ -132,27 +133,46 @@ class Guidance:
 
         def cue(plan: Plan) -> None:
             robot, frames = plan.robot, plan.span(start, by)
-            sites, earlier = standing_sites(robot), np.flatnonzero(plan.planted[: frames[0] + 1])
-            origin = sites[0].copy()
-            if len(earlier) and all(foot in plan.tracks for foot in robot.feet):
-                origin[:2] = np.mean(
-                    [plan.tracks[f].points[earlier[-1], :2] for f in robot.feet], 0
-                )
-            plan.planted[frames[0] + 1 :] = False
-            for foot in plan.tracks.keys() & set(robot.feet):
-                plan.tracks[foot].forget(slice(frames[0] + 1, None))
+            origin, soles = standing_sites(robot)[0].copy(), _set_off(plan, frames[0])
+            if soles is not None:
+                origin[:2] = soles[:, :2].mean(0)
             path = np.linspace(origin, [*goal[:2], origin[2]], len(frames)) - [0, 0, 0.01]
             plan.guide(robot.root, frames[6:-4:4], path[6:-4:4], exact=False)
 
         return self._add(cue).stand(place, start=by, yaw=yaw)
 
-    def lift(self, foot: str, *, start: float, end: float) -> Self:
+    def step_to(self, place: Point, *, by: float, start: float = 0.6) -> Self:
+        """Like `walk_to`, facing +x, in short steps that never cross: for going sideways or back.
+
+        Each foot steps once a second.
+        """
+        goal = as_point(place, "The place to step to") * [1, 1, 0]
+        if not by - start >= 0.8:
+            raise SkillkitError(f"Steps take 0.8 s or more, not from {start:g} s to {by:g} s.")
+
+        def cue(plan: Plan) -> None:
+            robot, frames = plan.robot, plan.span(start, by)
+            rest = standing_sites(robot)[[robot.site_index(foot) for foot in robot.feet]]
+            soles = _set_off(plan, frames[0])
+            soles, rounds = rest if soles is None else soles, max(1, round(by - start))
+            leading_first = np.argsort(rest @ (soles.mean(0) - goal), kind="stable")
+            turns = np.array_split(frames, rounds * len(rest))
+            for place_in_line, index in enumerate(leading_first):
+                swings = [turn[:_SWING_FRAMES] for turn in turns[place_in_line :: len(rest)]]
+                down = np.setdiff1d(frames, np.concatenate(swings))
+                share = np.searchsorted([swing[0] for swing in swings], down)[:, None] / rounds
+                points = soles[index] + share * (goal + rest[index] - soles[index])
+                plan.guide(robot.feet[index], down, points, np.eye(3))
+
+        return self._add(cue).stand(place, start=by)
+
+    def lift(self, foot: str, *, start: float, end: float | None = None) -> Self:
         """Free one foot from an earlier `stand` between these times, to kick or step with it."""
 
         def cue(plan: Plan) -> None:
             if foot not in plan.robot.feet:
                 raise unknown("foot", foot, plan.robot.feet)
-            frames = plan.span(start, end)[1:-1]
+            frames = plan.span(start, end)[1 : None if end is None else -1]
             plan.planted[frames] = False
             if foot in plan.tracks:
                 plan.tracks[foot].forget(frames)
@@ -265,6 +285,17 @@ class Guidance:
     def _add(self, cue: Callable[[Plan], None]) -> Self:
         self._cues.append(cue)
         return self
+
+
+def _set_off(plan: Plan, frame: int) -> np.ndarray | None:
+    """Free the feet after `frame`. Returns where they last stood, if a cue has said."""
+    feet, earlier = plan.robot.feet, np.flatnonzero(plan.planted[: frame + 1])
+    plan.planted[frame + 1 :] = False
+    for foot in plan.tracks.keys() & set(feet):
+        plan.tracks[foot].forget(slice(frame + 1, None))
+    if len(earlier) and all(foot in plan.tracks for foot in feet):
+        return np.array([plan.tracks[foot].points[earlier[-1]] for foot in feet])
+    return None
 
 
 def _follow_grip(plan: Plan, grip: Grip) -> None:

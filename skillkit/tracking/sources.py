@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skillkit.caches import fingerprint
 from skillkit.config import SkillConfig
 from skillkit.discovery import load_entry_point
@@ -12,13 +14,15 @@ from skillkit.errors import SkillkitError
 from skillkit.formats.reading import motion_files, read_motion
 from skillkit.inspection.repair import repair
 from skillkit.motion.filters import measure
-from skillkit.motion.generate import generate
+from skillkit.motion.generate import edited_plan, generate
 from skillkit.motion.guidance import Guidance
+from skillkit.motion.prior.sampler import DiffusionPrior
 from skillkit.motion.priors import load_prior
 from skillkit.motion.reference import Reference
 from skillkit.motion.repertoire import LOOSE_FILTERS
 from skillkit.robots.model import Robot
 from skillkit.scene.bodies import Scene
+from skillkit.tracking.script import add_script
 from skillkit.tracking.stored import Motion
 
 MAX_MOTIONS = 10_000
@@ -62,11 +66,14 @@ def _dreamed(prompt: str, robot: Robot, config: SkillConfig, seed: int, seconds:
     """The first draw within the tracker's own filters, or else the one least beyond them."""
     if not prompt.strip():
         raise SkillkitError("The prompt is empty. Describe a motion, as in 'a person waves'.")
-    prior, plan = load_prior(config.prior), Guidance(prompt, seconds=seconds).plan(robot, Scene())
+    prior, guidance = load_prior(config.prior), Guidance(prompt, seconds=seconds)
+    rng = np.random.default_rng([seed, 4])
+    edits = add_script(guidance, robot, rng) if isinstance(prior, DiffusionPrior) else []
+    plan = guidance.plan(robot, Scene())
     doubt = getattr(prior, "doubt", lambda prompt: None)(prompt)
     drawn: list[tuple[float, Reference]] = []
     for draw in range(config.draws):
-        reference = generate(plan, plan, prior, [seed, draw, 5])
+        reference = generate(plan, edited_plan(plan, edits), prior, [seed, draw, 5])
         measured = measure(reference, robot)
         excess = max(value / getattr(LOOSE_FILTERS, name) for name, value in measured.items())
         drawn.append((excess, reference))
