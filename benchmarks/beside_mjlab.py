@@ -21,6 +21,7 @@ import skillkit as sk
 from skillkit.formats.free_waist import free_waist_g1, with_free_waist
 from skillkit.formats.poses import joined
 from skillkit.formats.trajectory import Trajectory
+from skillkit.learn.judging import HEIGHT_APART, LIMB_APART, ROOT_APART, SHARE_ASTRAY
 from skillkit.robots.kinematics import site_frames
 
 EPISODES, GOAL = 40, 0.95
@@ -28,7 +29,7 @@ OURS = {"default": ([], 20), "from scratch": (["--from-scratch", "--minutes", "6
 
 
 def score(episodes: list[np.ndarray], clip: np.ndarray) -> dict[str, float]:
-    """By the rule for a tracked motion, from poses of the 29-joint G1 alone."""
+    """By the rule for a tracked motion, from poses of the 29-joint G1 alone: so less its speeds."""
     robot = free_waist_g1()
     sites = [robot.site_index(site) for site in (robot.root, *robot.ends)]
     wanted, completed, errors = site_frames(robot, clip)[0][:, sites], [], []
@@ -36,8 +37,9 @@ def score(episodes: list[np.ndarray], clip: np.ndarray) -> dict[str, float]:
         frames = min(len(poses), len(clip))
         apart = site_frames(robot, poses[:frames])[0][:, sites] - wanted[:frames]
         limbs = np.linalg.norm(apart[:, 1:] - apart[:, :1], axis=-1)
-        near = (np.linalg.norm(apart[:, 0], axis=-1) <= 0.5) & (np.abs(apart[:, 0, 2]) <= 0.3)
-        completed.append(near.all() and (limbs <= 0.15).mean(0).min() >= 0.95)
+        near = np.linalg.norm(apart[:, 0], axis=-1).max() <= ROOT_APART
+        level = np.abs(apart[:, 0, 2]).max() <= HEIGHT_APART
+        completed.append(near and level and (limbs > LIMB_APART).mean(0).max() <= SHARE_ASTRAY)
         errors.append(limbs.mean())
     return {"completed": float(np.mean(completed)), "limb_error_m": float(np.mean(errors))}
 

@@ -126,19 +126,19 @@ def _puppet(rollout: Rollout, *, moving: bool) -> History:
 def _carry_along(rollout: Rollout, qpos: torch.Tensor) -> None:
     """Putting a hand back on its reference must not slide it along what it grips."""
     state, robot = rollout.state, rollout.world.robot
+    free = [body.name for body in state.scene.bodies if body.free]
+    if not free or not robot.hands:
+        return
     pose = qpos[:, robot.pose_columns(robot.body.joint_names)]
     shifts = torch.from_numpy(site_frames(robot.body, pose.numpy())[0]).float() - state.site_pos
     squeezing = state.reference.torque.abs().amax(1) > _PRESSING_NM
     closed = dict(zip(robot.moving_hands, (state.reference.closure > 0.5).T, strict=True))
     hands = [robot.site_index(hand) for hand in robot.hands]
-    for name, (address, _) in rollout.world.addresses.items():
-        if state.scene[name].free and hands:
-            grips = [
-                state.touching(h, name) & (squeezing | closed.get(h, False)) for h in robot.hands
-            ]
-            gripped = torch.stack(grips, 1)[..., None]
-            shift = (shifts[:, hands] * gripped).sum(1) / gripped.sum(1).clamp(min=1)
-            qpos[:, address : address + 3] += shift
+    for name in free:
+        grips = [state.touching(h, name) & (squeezing | closed.get(h, False)) for h in robot.hands]
+        gripped, address = torch.stack(grips, 1)[..., None], rollout.world.addresses[name][0]
+        shift = (shifts[:, hands] * gripped).sum(1) / gripped.sum(1).clamp(min=1)
+        qpos[:, address : address + 3] += shift
 
 
 def _unsettled(still: History) -> Iterator[str]:

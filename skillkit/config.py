@@ -88,6 +88,8 @@ class Training(Settings):
     """KL divergence aimed at in each update."""
     exploration: float = Field(default=0.35, gt=0, le=3)
     """Initial standard deviation of the actions."""
+    least_exploration: float = Field(default=0.05, gt=0, le=1.5)
+    """What it may shrink to. A long run slows as it does, since `kl` then allows smaller steps."""
     entropy: float = Field(default=0.0, ge=0, le=1)
     """Weight of the entropy bonus."""
     actions: Literal["relative", "absolute"] = "relative"

@@ -57,7 +57,7 @@ def test_stepping_aside_arrives_without_crossing_the_feet(place):
     assert (left - right)[:, 1].min() > 0.18
     assert (left + right)[-1] / 2 - (left + right)[0] / 2 == pytest.approx(place, abs=0.01)
     assert [len(runs(~stance)) for stance in reference.stance.T] == [3, 3]
-    with pytest.raises(sk.SkillkitError, match="0.8 s or more"):
+    with pytest.raises(sk.SkillkitError, match="s or more"):
         sk.Guidance("walks", seconds=2).step_to(place, by=1)
 
 

@@ -43,6 +43,7 @@ def tracker() -> None:
 @click.option("--samples", type=int, help="Stop when the run has this many in all.")
 @click.option("--seed", type=int, help="Decides the motions and exploration.  [default: 0]")
 @resume
+@click.option("--init", metavar="RUN", help="Start from this tracker, not from random weights.")
 @options.settings
 @options.as_json
 def train_tracker(as_json: bool, **arguments: Any) -> None:

@@ -16,6 +16,8 @@ from skillkit.sim.world import CONTROL_HZ
 from skillkit.state import History, State
 
 SUCCESS = "success"
+# What a tracked motion allows: metres, and the share of frames in which a limb may be further.
+ROOT_APART, HEIGHT_APART, LIMB_APART, SHARE_ASTRAY = 0.5, 0.3, 0.15, 0.05
 Actor = Callable[[Tensor], Tensor]
 Rules = Callable[[History], dict[str, Tensor]]
 """For each cause of failure, in order of blame, the episodes that it applies to."""
@@ -86,14 +88,14 @@ def tracking_rules(history: History) -> dict[str, Tensor]:
 
     def limb_astray(state: State) -> Tensor:
         ends = [state.robot.site_index(end) for end in state.robot.ends]
-        return (apart(state)[:, ends] - apart(state)[:, :1]).norm(dim=-1) > 0.15
+        return (apart(state)[:, ends] - apart(state)[:, :1]).norm(dim=-1) > LIMB_APART
 
     astray = (history.series(limb_astray) & history.running[..., None]).sum(0).amax(-1)
     return {
-        "fell": history.ever(lambda state: apart(state)[:, 0, 2].abs() > 0.3),
-        "drifted": history.ever(lambda state: apart(state)[:, 0].norm(dim=-1) > 0.5),
+        "fell": history.ever(lambda state: apart(state)[:, 0, 2].abs() > HEIGHT_APART),
+        "drifted": history.ever(lambda state: apart(state)[:, 0].norm(dim=-1) > ROOT_APART),
         "speed_limit": history.ever(_too_fast),
-        "limbs_astray": astray > 0.05 * history.lengths,
+        "limbs_astray": astray > SHARE_ASTRAY * history.lengths,
     }
 
 

@@ -1,6 +1,7 @@
 """skrl's PPO, driven one update at a time, with gradients joined across workers."""
 
 import logging
+import math
 from typing import Any
 
 import gymnasium
@@ -31,9 +32,9 @@ def _quickly(layers: nn.Module, inputs: Tensor) -> Tensor:
 
 
 class _Actor(GaussianMixin, Model):
-    def __init__(self, policy: Policy, **spaces: Any) -> None:
+    def __init__(self, policy: Policy, least_std: float, **spaces: Any) -> None:
         Model.__init__(self, **spaces)
-        GaussianMixin.__init__(self, min_log_std=-3.0, max_log_std=0.5)
+        GaussianMixin.__init__(self, min_log_std=math.log(least_std), max_log_std=0.5)
         self.layers, self.log_std = policy.actor.layers, policy.log_std
 
     def compute(self, inputs: dict[str, Tensor], role: str = "") -> tuple[Tensor, dict[str, Any]]:
@@ -93,8 +94,9 @@ class Learner:
             time_limit_bootstrap=True,
         )
         options.experiment.write_interval = options.experiment.checkpoint_interval = 0
+        actor = _Actor(policy, settings.least_exploration, **spaces)
         self._agent = PPO(
-            models={"policy": _Actor(policy, **spaces), "value": _Critic(policy, **spaces)},
+            models={"policy": actor, "value": _Critic(policy, **spaces)},
             memory=RandomMemory(
                 memory_size=settings.rollout, num_envs=rollout.envs, device=rollout.device
             ),

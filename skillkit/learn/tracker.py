@@ -17,6 +17,7 @@ from skillkit.motion.generate import mirrored
 from skillkit.motion.prior.crops import Crops
 from skillkit.motion.priors import load_prior
 from skillkit.motion.reference import Reference
+from skillkit.motion.skeleton import SMPL
 from skillkit.robots.model import Robot
 from skillkit.runs import Run
 from skillkit.sim.world import World
@@ -27,18 +28,18 @@ from skillkit.workers import Worker
 TRACKER = WEIGHTS / "tracker.safetensors"
 TRACKER_CONFIG = SkillConfig(
     train=Training(
-        references=800,
-        validation_references=64,
+        references=2400,
+        validation_references=256,
         target=2,
-        validate_every=4_000_000,
-        envs=256,
-        kl=0.02,
+        validate_every=2_000_000,
+        envs=512,
+        kl=0.035,
         rollout=16,
         epochs=3,
-        learning_rate=5e-4,
-        exploration=0.6,
-        entropy=0.002,
-        disturbances=Disturbances(push=0.35, sensor_noise=1, delay=0.3, load=1.5),
+        learning_rate=3e-4,
+        exploration=0.45,
+        least_exploration=0.45,
+        disturbances=Disturbances(push=0.2, load=1.0),
     )
 )
 _CROP_FRAMES, _ATTEMPTS = 96, 20
@@ -79,15 +80,22 @@ class TrackerCourse:
     def _crops(self) -> Crops:
         return Crops(load_clips(self._folders))
 
+    def _crop(self, rng: np.random.Generator) -> np.ndarray:
+        """Mostly from any clip alike, for variety, and else around one of the named actions."""
+        positions = self._crops.clips[rng.integers(len(self._crops.clips))].positions
+        if rng.random() < 0.25 or len(positions) < _CROP_FRAMES / 3:
+            return self._crops.draw(_CROP_FRAMES, rng)[0]
+        first = rng.integers(max(len(positions) - _CROP_FRAMES, 0) + 1)
+        return SMPL.at_origin(positions[first : first + _CROP_FRAMES])
+
     def _draw(self, seed: list[int]) -> Reference:
         prior, rng = load_prior(self.config.prior), np.random.default_rng(seed)
-        from_prior = rng.random() < 0.45
+        from_prior = rng.random() < 0.25
         for attempt in range(_ATTEMPTS):
             if from_prior:
                 reference = repertoire.dreamed(self._robot, prior, [*seed, attempt + 1])
             else:
-                positions = self._crops.draw(_CROP_FRAMES, rng)[0]
-                reference = repertoire.recorded(self._robot, positions, prior.rest)
+                reference = repertoire.recorded(self._robot, self._crop(rng), prior.rest)
             if reference:
                 return reference
         raise SkillkitError(f"{_ATTEMPTS} motions in a row were unfit. Add clips on a level floor.")

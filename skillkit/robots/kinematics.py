@@ -62,7 +62,7 @@ class Kinematics:
 
 
 def _levels(robot: Robot, device: torch.device) -> tuple[list[Tensor], Tensor]:
-    """For each depth, its links' parents within the last and their joints; then each link's place."""
+    """For each depth, its links' parents in the one above and their joints; then link order."""
     parents = [-1, *(robot.link_names.index(link.parent or "") for link in robot.links[1:])]
     levels, above, order = [], [0], [0]
     while links := [link for link, parent in enumerate(parents) if parent in above]:

@@ -124,12 +124,16 @@ def train_tracker(
     samples: int | None = None,
     seed: int | None = None,
     resume: bool = False,
+    init: Origin | None = None,
     settings: Overrides | None = None,
     report: Report | None = None,
 ) -> dict[str, Any]:
     """Train a general tracker, in MuJoCo, on folders of human clips and on the prior's dreams."""
-    record: dict[str, Any] = {"skill": None, "with": [], "source": None, "init": None, "seed": seed}
+    if init and resume:
+        raise SkillkitError("--init and --resume each say where to start. Give one.")
+    record: dict[str, Any] = {"skill": None, "with": [], "source": None, "seed": seed}
     record |= {"sim": "mujoco", "data": [str(Path(folder).resolve()) for folder in folders]}
+    record["init"] = str(policy_file(init)) if init else None
     launch = Launch(Run(Path(out)), record, TRACKER_CONFIG, settings, resume)
     return launch.start(Budget(time.time(), minutes, samples), report)
 

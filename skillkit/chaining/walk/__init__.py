@@ -9,7 +9,7 @@ from skillkit.hooks import API_VERSION, Skill, hookimpl
 from skillkit.motion.guidance import Guidance
 from skillkit.state import State
 
-_METRES_A_SECOND = 0.4
+_STEP_METRES = 0.28
 
 
 class WalkConfig(SkillConfig):
@@ -23,9 +23,8 @@ skill = Skill(WalkConfig, api=API_VERSION)
 
 @hookimpl
 def build_guidance(goal: Goal) -> Guidance:
-    arrival = 1.2 + float(np.linalg.norm(goal.place)) / _METRES_A_SECOND
-    prompt = "walks sideways" + " backward" * bool(-goal.place[0] > 0.5 * abs(goal.place[1]))
-    return Guidance(prompt, seconds=arrival + 0.8).walk_to(goal.place, by=arrival)
+    arrival = 0.6 + float(np.clip(np.ceil(np.linalg.norm(goal.place) / _STEP_METRES), 2, 8))
+    return Guidance("walks sideways", seconds=arrival + 0.8).step_to(goal.place, by=arrival)
 
 
 @hookimpl
