@@ -1,6 +1,8 @@
 """Time, completion and body error of `track`, on the motions of *From Text to Torque*.
 
-python benchmarks/tracking.py [PROMPT_OR_FILE...] [--seeds 3] [--sim genesis]
+    python benchmarks/tracking.py [PROMPT_OR_FILE...] [--seeds 3] [--sim genesis]
+
+Each policy is then evaluated in MuJoCo.
 """
 
 import argparse
@@ -28,7 +30,7 @@ if __name__ == "__main__":
         for motion in given.motions:
             with tempfile.TemporaryDirectory() as run:
                 trained = sk.track(motion, run, seed=seed, sim=given.sim, minutes=given.minutes)
-                played = sk.evaluate(run, episodes=40, sim=given.sim)
+                played = sk.evaluate(run, episodes=40, sim="mujoco")
             row = {"motion": motion, "seed": seed, "notes": trained["motions"][0]["notes"]}
             row |= {key: trained[key] for key in ("seconds", "samples")}
             row |= {key: played[key] for key in ("success_rate", "failures", "error_body_pos")}

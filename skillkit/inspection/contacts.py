@@ -15,7 +15,7 @@ from skillkit.robots.spheres import spheres_of
 
 TOUCHING = 0.03
 PLAN_STRIDE = REFERENCE_FPS / PLAN_FPS
-_LONGEST_LEAP_SECONDS, _RESTING_SPEED = 1.2, 0.5
+_LONGEST_LEAP_SECONDS, _RESTING_SPEED, _RUNNING_SPEED = 1.2, 0.5, 1.5
 
 
 class Contacts:
@@ -46,7 +46,11 @@ class Contacts:
         keep_one_down(feet)
         nearest = np.rint(np.arange(len(self.poses)) / PLAN_STRIDE).astype(int)
         stance = np.column_stack([foot.stance for foot in feet])[nearest]
-        return np.asarray(stance & ((self.heights < TOUCHING) @ self.of_foot.T))
+        # A running foot is never seen at rest, but lags far behind the body while it is down.
+        pace = np.linalg.norm(rate(self.poses[:, :2]), axis=-1, keepdims=True)
+        down = self.heights < TOUCHING
+        stance |= (down & (self.speeds < 0.4 * pace) & (pace > _RUNNING_SPEED)) @ self.of_foot.T
+        return np.asarray(stance & (down @ self.of_foot.T))
 
     @cached_property
     def resting(self) -> np.ndarray:

@@ -86,17 +86,21 @@ def tracking_rules(history: History) -> dict[str, Tensor]:
     def apart(state: State) -> Tensor:
         return state.site_pos - state.reference.site_pos
 
-    def limb_astray(state: State) -> Tensor:
-        ends = [state.robot.site_index(end) for end in state.robot.ends]
-        return (apart(state)[:, ends] - apart(state)[:, :1]).norm(dim=-1) > LIMB_APART
-
-    astray = (history.series(limb_astray) & history.running[..., None]).sum(0).amax(-1)
+    too_far = history.series(limb_errors) > LIMB_APART
+    astray = (too_far & history.running[..., None]).sum(0).amax(-1)
     return {
         "fell": history.ever(lambda state: apart(state)[:, 0, 2].abs() > HEIGHT_APART),
         "drifted": history.ever(lambda state: apart(state)[:, 0].norm(dim=-1) > ROOT_APART),
         "speed_limit": history.ever(_too_fast),
         "limbs_astray": astray > SHARE_ASTRAY * history.lengths,
     }
+
+
+def limb_errors(state: State) -> Tensor:
+    """How far each hand and foot is from its place relative to the root."""
+    apart = state.site_pos - state.reference.site_pos
+    ends = [state.robot.site_index(end) for end in state.robot.ends]
+    return (apart[:, ends] - apart[:, :1]).norm(dim=-1)
 
 
 def _too_fast(state: State) -> Tensor:
