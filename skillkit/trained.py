@@ -92,7 +92,7 @@ class Trained:
         ]
 
     def environment(self, episodes: Sequence[Episode], engine: str) -> Environment:
-        """The batch's size is fixed, so that Genesis compiles once and episodes replay alike."""
+        """The batch's size is fixed, so that an episode replays exactly as it was evaluated."""
         environment = build_environment(
             SkillCourse(self.skill),
             episodes,

@@ -13,7 +13,9 @@ from skillkit.tracking.sources import gather_motions
 
 def dreamed(prompt):
     options = {"seed": 0, "seconds": 5, "repairs": None, "reading": {}}
-    reference = next(gather_motions([prompt], TrackConfig(), **options)).reference
+    (motion,) = gather_motions([prompt], TrackConfig(), **options)
+    assert not motion.notes
+    reference = motion.reference
     paths = site_frames(g1().body, reference.poses)[0].swapaxes(0, 1)
     return reference, dict(zip(g1().sites, paths, strict=True))
 

@@ -94,8 +94,7 @@ def chain_in_worker(
     trained = [Trained.load(Path(file), skill=origin) for file, origin in steps]
     given = [{k: np.array(v) if np.ndim(v) else v for k, v in goal.items()} for goal in goals]
     numbers, robot, stage, rows = worker.share(episodes), trained[0].skill.robot, None, []
-    # Genesis compiles once for each size of batch.
-    envs = default_envs(sim) if sim == "genesis" else min(default_envs(sim), len(numbers))
+    envs = min(default_envs(sim), len(numbers))
     for first in range(0, len(numbers), envs):
         worker.report({"stage": "Chaining", "advance": 0, "total": episodes})
         attempts = [laid_out(trained, given, seed, n, gap) for n in numbers[first : first + envs]]

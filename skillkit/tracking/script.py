@@ -106,7 +106,7 @@ def _tap_head(clause: _Clause) -> None:
 
 
 _ACTIONS: dict[str, Callable[[_Clause], None]] = {
-    "(tap|touch|pat|scratch).*head": _tap_head,
+    "(tap|touch|pat|scratch).*?head": _tap_head,
     r"(stand|get|come)\w* (back )?up|ris(e|ing)": _rise,
     "squat|crouch": _squat,
     "jump|hop|leap": _jump,
@@ -114,20 +114,22 @@ _ACTIONS: dict[str, Callable[[_Clause], None]] = {
 }
 
 
-def add_script(guidance: Guidance, robot: Robot, rng: np.random.Generator) -> list[Edit]:
-    """Add cues for the guidance's own prompt. Returns the IK edits that go with them."""
+def add_script(
+    guidance: Guidance, robot: Robot, rng: np.random.Generator
+) -> tuple[list[Edit], str]:
+    """Add cues for the guidance's own prompt. Returns their IK edits, and the words left over."""
     edits: list[Edit] = []
-    prompt, seconds, place = guidance.prompt, guidance.seconds, np.zeros(3)
-    texts = [text for text in _BETWEEN_CLAUSES.split(prompt.lower()) if text.strip()]
-    times = np.linspace(_SETTLING, seconds, len(texts) + 1).tolist()
+    words, place = guidance.prompt.lower(), np.zeros(3)
+    texts = [text for text in _BETWEEN_CLAUSES.split(words) if text.strip()]
+    times = np.linspace(_SETTLING, guidance.seconds, len(texts) + 1).tolist()
     for text, start, end in zip(texts, times, times[1:], strict=False):
         clause = _Clause(robot, guidance, edits, rng, text, place, start, end)
-        acts = [act for pattern, act in _ACTIONS.items() if clause.says(pattern)]
-        if not acts or _NOT_PLAIN.search(text) or end - start < _SHORTEST_CLAUSE:
+        action = next(filter(clause.says, _ACTIONS), None)
+        if not action or _NOT_PLAIN.search(text) or end - start < _SHORTEST_CLAUSE:
             for foot in robot.feet * (start > _SETTLING):
                 guidance.lift(foot, start=start)
             break
         guidance.stand(place, start=start)
-        acts[0](clause)
-        place = clause.place
-    return edits
+        _ACTIONS[action](clause)
+        place, words = clause.place, re.sub(rf"\b({action})\w*", "", words, count=1)
+    return edits, words

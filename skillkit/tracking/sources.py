@@ -68,9 +68,10 @@ def _dreamed(prompt: str, robot: Robot, config: SkillConfig, seed: int, seconds:
         raise SkillkitError("The prompt is empty. Describe a motion, as in 'a person waves'.")
     prior, guidance = load_prior(config.prior), Guidance(prompt, seconds=seconds)
     rng = np.random.default_rng([seed, 4])
-    edits = add_script(guidance, robot, rng) if isinstance(prior, DiffusionPrior) else []
+    is_ours = isinstance(prior, DiffusionPrior)  # another may read sentences by itself
+    edits, unguided = add_script(guidance, robot, rng) if is_ours else ([], prompt)
     plan = guidance.plan(robot, Scene())
-    doubt = getattr(prior, "doubt", lambda prompt: None)(prompt)
+    doubt = getattr(prior, "doubt", lambda prompt: None)(unguided)
     drawn: list[tuple[float, Reference]] = []
     for draw in range(config.draws):
         reference = generate(plan, edited_plan(plan, edits), prior, [seed, draw, 5])
