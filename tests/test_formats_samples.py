@@ -11,6 +11,8 @@ from skillkit.formats.free_waist import free_waist_g1
 from skillkit.formats.humans import standardised
 from skillkit.formats.interface import SMPL_LANDMARKS, Request, load_format
 from skillkit.formats.reading import motion_files
+from skillkit.inspection.repair import repair
+from skillkit.motion.footsteps import runs
 from skillkit.motion.priors import load_prior
 from skillkit.motion.skeleton import SMPL
 from skillkit.robots.description import g1
@@ -91,3 +93,10 @@ def test_the_free_waist_g1_is_unitrees():
     urdf.update_cfg(dict(zip(robot.joint_names, angles, strict=True)))
     ours = link_frames(robot, np.array([[0, 0, 0, 1, 0, 0, 0, *angles]]))[0]
     assert np.allclose(ours, [urdf.get_transform(k)[:3] for k in robot.link_names], atol=1e-3)
+
+
+def test_a_running_foot_is_in_stance_while_it_is_down():
+    run = sk.read_motion(SAMPLES / "bvh" / "cmu_daz_09_01_run.bvh")
+    stance = repair(run, g1())[0].stance
+    assert [len(runs(foot)) for foot in stance.T] == [2, 2]
+    assert not stance.all(1).any()

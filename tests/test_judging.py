@@ -12,6 +12,7 @@ from skillkit.learn.course import build_environment
 from skillkit.learn.metrics import wilson_interval
 from skillkit.plugins import LoadedSkill
 from skillkit.skill_course import SkillCourse
+from skillkit.tracking import plugin as tracking
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -70,6 +71,14 @@ def test_an_episode_that_starts_mid_lift_has_the_bottle_in_hand(lifting):
     assert not lifting.holding("bottle", "left_hand").any()
     assert not with_contact(lifting, "body", "bottle", 2).holding("bottle").any()
     assert (lifting.since("grasp") > 2).all()
+
+
+@pytest.mark.parametrize(("astray", "reward"), [(0.08, 1), (0.15, 0.375), (0.2, 0)])
+def test_tracking_pays_for_the_worst_limb_and_ignores_drift(lifting, astray, reward):
+    sites = lifting.reference.site_pos + 1.0
+    sites[:, lifting.robot.site_index("left_hand"), 1] += astray
+    paid = tracking.sparse_reward(replace(lifting, site_pos=sites))
+    assert paid.tolist() == pytest.approx([reward] * 2, abs=1e-4)
 
 
 def test_each_shared_rule_fails_an_otherwise_good_episode(lifting):

@@ -46,6 +46,19 @@ def test_listing_imports_no_engine_and_help_not_even_torch():
     assert output_of(sys.executable, "-c", script).strip() == "[]"
 
 
+def test_a_picture_can_be_drawn_after_using_anything_else(monkeypatch):
+    for name in ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    script = """if True:
+        import skillkit as sk, skillkit.tracking.sources
+        from skillkit.robots.description import g1
+        [getattr(sk, name) for name in sk.__all__]
+        sk.Camera(g1(), meshes=False).close()
+        print("drawn")
+    """
+    assert output_of(sys.executable, "-c", script).strip() == "drawn"
+
+
 def test_each_skill_has_its_own_hooks():
     pick, kick = LoadedSkill("pick"), LoadedSkill("kick")
     assert (

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import torch
 from helpers import DATA, answer, needs_data
 
 import skillkit as sk
+from skillkit.learn.policy import Policy
 from skillkit.motion.dataset import load_clips
 from skillkit.motion.prior.text import tokens
 from skillkit.motion.priors import load_prior
@@ -109,6 +113,10 @@ def test_users_train_a_prior_and_a_tracker_on_their_own_clips(clips, tmp_path):
         [clips], tmp_path / "tracker", samples=100, settings={"train": settings}
     )
     assert result["samples"] == 128
+    again = {"samples": 1, "init": result["run"], "seed": 1, "settings": {"train": settings}}
+    runs = result["run"], sk.train_tracker([clips], tmp_path / "further", **again)["run"]
+    first, further = (Policy.load(Path(run) / "policy.safetensors") for run in runs)
+    assert torch.equal(first.actor.linears[1].weight, further.actor.linears[1].weight)
 
 
 @needs_data

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-import mujoco
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
@@ -15,8 +15,10 @@ from skillkit.motion.reference import REFERENCE_FPS
 from skillkit.robots.kinematics import standing_pose
 from skillkit.robots.model import Robot
 from skillkit.scene.bodies import Scene
+from skillkit.sim.opengl import import_mujoco
 from skillkit.sim.world import World
 
+mujoco = import_mujoco()
 _FRICTION = 0.85
 _CONE = np.array([[1, -1, 0, 0], [0, 0, 1, -1], [1 / _FRICTION] * 4])
 # Forces are met before moments, and torques only decide how the contacts share the load.
@@ -56,7 +58,7 @@ def demand(contacts: Contacts) -> Demand:
 
 
 @cache
-def _model(robot: Robot) -> mujoco.MjModel:
+def _model(robot: Robot) -> Any:
     model = mujoco.MjModel.from_xml_string(World(robot, Scene()).xml())
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
     return model

@@ -3,6 +3,8 @@
 import os
 import sys
 from ctypes.util import find_library
+from importlib import import_module
+from typing import Any
 
 from skillkit.errors import SkillkitError
 
@@ -30,3 +32,9 @@ def prefer_offscreen() -> None:
         backend = os.environ.setdefault("MUJOCO_GL", os.environ.get("PYOPENGL_PLATFORM", "osmesa"))
         if backend in ("osmesa", "egl"):
             os.environ.setdefault("PYOPENGL_PLATFORM", backend)
+
+
+def import_mujoco() -> Any:
+    """The only safe way outside an engine: a plain import would break every later picture."""
+    prefer_offscreen()
+    return import_module("mujoco")

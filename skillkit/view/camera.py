@@ -9,7 +9,7 @@ import numpy as np
 
 from skillkit.robots.model import Robot
 from skillkit.scene.bodies import Scene
-from skillkit.sim.opengl import prefer_offscreen, require_opengl
+from skillkit.sim.opengl import import_mujoco, require_opengl
 from skillkit.sim.world import World, add_element, anchor_of, link_of
 from skillkit.view.meshes import link_meshes
 
@@ -32,9 +32,7 @@ class Camera:
         meshes: bool = True,
     ) -> None:
         require_opengl()
-        prefer_offscreen()
-        import mujoco
-
+        mujoco = import_mujoco()
         self._world, self._mujoco, self.view = World(robot, scene or Scene()), mujoco, view
         dressed = _dressed(self._world, link_meshes(robot) if meshes else {})
         self._model = mujoco.MjModel.from_xml_string(tostring(dressed, encoding="unicode"))
