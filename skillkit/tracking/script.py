@@ -51,7 +51,8 @@ class _Clause:
 
 
 def _walk(clause: _Clause) -> None:
-    way = clause.way() if clause.way().any() else ahead(1)
+    said = clause.way()
+    way = said if said.any() else ahead(1)
     onward, start, by = way[0] > 0.7, clause.start + 0.2, clause.end - 0.3
     pace = clause.rng.uniform(0.5, 0.6) if onward else clause.rng.uniform(0.2, 0.25)
     pace *= 1 + 0.25 * (clause.says("fast|quick|brisk") - clause.says("slow"))
@@ -126,8 +127,9 @@ def add_script(
         clause = _Clause(robot, guidance, edits, rng, text, place, start, end)
         action = next(filter(clause.says, _ACTIONS), None)
         if not action or _NOT_PLAIN.search(text) or end - start < _SHORTEST_CLAUSE:
-            for foot in robot.feet * (start > _SETTLING):
-                guidance.lift(foot, start=start)
+            if start > _SETTLING:  # an earlier clause has planted the feet
+                for foot in robot.feet:
+                    guidance.lift(foot, start=start)
             break
         guidance.stand(place, start=start)
         _ACTIONS[action](clause)

@@ -71,10 +71,11 @@ def _dreamed(prompt: str, robot: Robot, config: SkillConfig, seed: int, seconds:
     is_ours = isinstance(prior, DiffusionPrior)  # another may read sentences by itself
     edits, unguided = add_script(guidance, robot, rng) if is_ours else ([], prompt)
     plan = guidance.plan(robot, Scene())
+    edited = edited_plan(plan, edits)
     doubt = getattr(prior, "doubt", lambda prompt: None)(unguided)
     drawn: list[tuple[float, Reference]] = []
     for draw in range(config.draws):
-        reference = generate(plan, edited_plan(plan, edits), prior, [seed, draw, 5])
+        reference = generate(plan, edited, prior, [seed, draw, 5])
         measured = measure(reference, robot)
         excess = max(value / getattr(LOOSE_FILTERS, name) for name, value in measured.items())
         drawn.append((excess, reference))
