@@ -47,7 +47,12 @@ def test_the_named_hand_taps_the_head():
 
 @pytest.mark.parametrize(
     ("prompt", "way"),
-    [("walks", (1, 0)), ("Walks backwards", (-1, 0)), ("steps sideways to the right", (0, -1))],
+    [
+        ("walks", (1, 0)),
+        ("walks along the path ahead", (1, 0)),
+        ("Walks backwards", (-1, 0)),
+        ("steps sideways to the right", (0, -1)),
+    ],
 )
 def test_a_walk_goes_the_way_that_is_said(prompt, way):
     end = np.mean([planned(prompt).tracks[foot].points[-1, :2] for foot in g1().feet], 0)

@@ -107,7 +107,7 @@ def _tap_head(clause: _Clause) -> None:
 
 
 _ACTIONS: dict[str, Callable[[_Clause], None]] = {
-    "(tap|touch|pat|scratch).*?head": _tap_head,
+    r"(tap|touch|pat|scratch)(e?s|[pt]?ed|[pt]?ing)?\b.*?\b(fore)?head": _tap_head,
     r"(stand|get|come)\w* (back )?up|ris(e|ing)": _rise,
     "squat|crouch": _squat,
     "jump|hop|leap": _jump,
