@@ -20,6 +20,7 @@ def _of_products() -> Tensor:
 
 
 _OF_PRODUCTS = _of_products()
+_SKEW_PART = (torch.eye(9)[:, [7, 2, 3]] - torch.eye(9)[:, [5, 6, 1]]) / 2
 
 
 def to_matrix(quat: Tensor) -> Tensor:
@@ -30,8 +31,7 @@ def to_matrix(quat: Tensor) -> Tensor:
 
 def turn_vector(rotation: Tensor) -> Tensor:
     """The rotation's axis times the sine of its angle."""
-    flat = rotation.flatten(-2)
-    return (flat[..., [7, 2, 3]] - flat[..., [5, 6, 1]]) / 2
+    return rotation.flatten(-2) @ _SKEW_PART.to(rotation)
 
 
 def squared_angle(first: Tensor, second: Tensor) -> Tensor:

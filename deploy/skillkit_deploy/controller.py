@@ -65,11 +65,11 @@ class Controller:
             return self.stop(Stop("nan", "the policy gave a target that is not finite"))
         return Command(self.phase, *clamp(targets, state, joints), 1.0)
 
-    def rehearse(self, state: State, now: float) -> None:
+    def rehearse(self, state: State, now: float) -> Command:
         """Take a step on a copy, so that nothing comes of it."""
         double = copy.copy(self)
         double._policy = copy.copy(self._policy)
-        double.step(state, now)
+        return double.step(state, now)
 
     def _lateness(self, now: float) -> Stop | None:
         self._due = now if self._due is None else self._due + PERIOD

@@ -115,7 +115,9 @@ def deploy(
 
         def rehearse(now: float) -> None:
             receiver.poll(now)
-            controller.rehearse(receiver.state(), now)
+            command = controller.rehearse(receiver.state(), now)
+            if sender:
+                sender.rehearse(command)
 
         clock: WallClock | LockstepClock = WallClock(rehearse)
         if lockstep and sender:

@@ -88,6 +88,15 @@ class Sender:
                 self._fists.append(hand.motors)
 
     def send(self, command: Command, layout: int, reserve: Sequence[int] = (0, 0, 0, 0)) -> None:
+        self._fill(command, layout, reserve)
+        self.repeat()
+
+    def rehearse(self, command: Command) -> None:
+        """All but the sending. The next `send` overwrites every field that this sets."""
+        self._fill(command, 0, (0, 0, 0, 0))
+        self._body.serialize()
+
+    def _fill(self, command: Command, layout: int, reserve: Sequence[int]) -> None:
         for motors, slots, joints in self._driven:
             motors["q"][slots] = command.targets[joints]
             motors["kp"][slots] = command.kp[joints]
@@ -95,7 +104,6 @@ class Sender:
         for motors in self._fists:
             motors["kp"] = _FIST_KP * command.fist_effort
         self._body.modes[1], self._body.reserve[:] = layout, reserve
-        self.repeat()
 
     def repeat(self) -> None:
         try:

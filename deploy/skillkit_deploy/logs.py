@@ -26,7 +26,6 @@ KIND = "deployment"
 class Step(NamedTuple):
     time: float
     seconds: float  # from reading the state to having sent the command
-    cpu_seconds: float
     state: State
     command: Command
 
@@ -51,7 +50,7 @@ def new_folder(out: Path | None, skill: str) -> Path:
 
 def write_steps(folder: Path, joint_names: list[str], steps: Sequence[Step]) -> None:
     *timing, states, commands = zip(*steps, strict=True)
-    names = (*Step._fields[:3], *State._fields, *Command._fields)
+    names = (*Step._fields[:2], *State._fields, *Command._fields)
     columns = (*timing, *zip(*states, strict=True), *zip(*commands, strict=True))
     write_npz(folder / STEPS, {"joint_names": joint_names} | dict(zip(names, columns, strict=True)))
 

@@ -63,20 +63,19 @@ def control(
     try:
         while damped < DAMPING_STEPS:
             now = clock.wait()
-            began, cpu_began = time.perf_counter(), time.thread_time()
+            began = time.perf_counter()
             receiver.poll(now)
             state = receiver.state()
             reason = interruption(now)
             command = controller.stop(reason) if reason else controller.step(state, now)
             send(command, state)
-            took = time.perf_counter() - began, time.thread_time() - cpu_began
-            steps.append(Step(now, *took, state, command))
+            steps.append(Step(now, time.perf_counter() - began, state, command))
             damped += command.phase == Phase.STOPPED
             if prompt != (prompt := _READY if controller.standing else _PROMPTS[command.phase]):
                 reporter.submit(report, prompt)
     except Exception as error:
         command = controller.stop(Stop("error", f"{type(error).__name__}: {error}"))
-        steps.append(Step(now, 0, 0, state, command))
+        steps.append(Step(now, 0, state, command))
     finally:
         for _ in range(DAMPING_STEPS - damped):
             with suppress(Exception):  # sending may be what failed: keep trying, and keep the log

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import onnxscript
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,18 @@ def _gather(values: Any, indices: Sequence[Any]) -> Any:
     """`values[:, index]` as one node, where the exporter would write three."""
     ((axis, index),) = ((axis, index) for axis, index in enumerate(indices) if index is not None)
     return onnxscript.opset18.Gather(values, index, axis=axis)
+
+
+def _cross(first: Any, second: Any, dim: int = -1) -> Any:
+    """As four nodes, where the exporter would write twelve."""
+    op = onnxscript.opset18
+    left = op.Gather(first, [1, 2, 0, 2, 0, 1], axis=-1)
+    right = op.Gather(second, [2, 0, 1, 1, 2, 0], axis=-1)
+    signs = np.vstack([np.eye(3), -np.eye(3)]).astype(np.float32)
+    return op.MatMul(op.Mul(left, right), op.Constant(value=onnxscript.ir.tensor(signs)))
+
+
+_TRANSLATIONS = {torch.ops.aten.index.Tensor: _gather, torch.ops.aten.linalg_cross.default: _cross}
 
 
 class ControlStep(nn.Module):
@@ -57,7 +70,7 @@ class ControlStep(nn.Module):
                 example,
                 input_names=list(self.inputs),
                 output_names=["targets", "next_memory"],
-                custom_translation_table={torch.ops.aten.index.Tensor: _gather},
+                custom_translation_table=_TRANSLATIONS,
                 verbose=False,
             )
         assert program

@@ -61,6 +61,7 @@ class Environment:
     ) -> None:
         self.rollout, self._task, self.onboard = rollout, task, onboard
         self._method = method = METHODS[config.train.method]
+        self._preview_steps = rollout.clip.new_tensor(observations.PREVIEW_STEPS)[:, None]
         self.leash = Leash(config.train)
         self.starts = Starts(rollout, clips, anywhere=method.tracks)
         self._terms = method.rewards | (method.object_rewards if rollout.world.scene.bodies else {})
@@ -149,7 +150,7 @@ class Environment:
         """Those of an ordinary actor, and those that only the critic has."""
         rollout, state = self.rollout, self.rollout.state
         if self._method.tracks:
-            ahead = [rollout.library.preview(rollout.rows(n)) for n in observations.PREVIEW_STEPS]
+            ahead = rollout.library.preview(rollout.rows(self._preview_steps).T)
             actor = observations.actor_terms(state, ahead)
         else:
             actor = observations.unguided_terms(state)

@@ -1,7 +1,5 @@
 """Named observation terms. Most are errors against the reference, in the root's frame."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
@@ -19,8 +17,8 @@ SENSOR_NOISE |= {"velocity_error": 0.04, "angular_velocity_error": 0.08, "orient
 Terms = dict[str, Tensor]
 
 
-def actor_terms(state: State, ahead: Sequence[Preview]) -> Terms:
-    """`ahead` is the reference at each of `PREVIEW_STEPS`."""
+def actor_terms(state: State, ahead: Preview) -> Terms:
+    """`ahead` is the reference at each of `PREVIEW_STEPS`, along its second axis."""
     reference = state.reference
     terms = _own_body(state) | _tracking(state) | _preview(state, ahead)
     return terms | _hands(state, reference.closure) | _objects(state, reference)
@@ -53,7 +51,8 @@ def critic_terms(rollout: Rollout) -> Terms:
 
 def _local(state: State, vectors: Tensor) -> Tensor:
     """World vectors (envs, ..., 3) in the root's frame, flattened."""
-    return (vectors.reshape(len(vectors), -1, 3) @ state.root_rot).flatten(1)
+    rows = vectors if vectors.ndim == 3 else vectors.reshape(len(vectors), -1, 3)
+    return (rows @ state.root_rot).flatten(1)
 
 
 def _own_body(state: State) -> Terms:
@@ -87,12 +86,11 @@ def _tracking(state: State) -> Terms:
     }
 
 
-def _preview(state: State, ahead: Sequence[Preview]) -> Terms:
-    now, terms = state.reference.preview(state.robot).vectors, {}
-    for steps, later in zip(PREVIEW_STEPS, ahead, strict=True):
-        change = _local(state, later.vectors - now)
-        terms[f"preview_{steps}"] = torch.cat([change, later.stance], 1)
-    return terms
+def _preview(state: State, ahead: Preview) -> Terms:
+    change = _local(state, ahead.vectors - state.reference.preview(state.robot).vectors[:, None])
+    shown = torch.cat([change.unflatten(1, (len(PREVIEW_STEPS), -1)), ahead.stance], 2)
+    pieces = shown.flatten(1).chunk(len(PREVIEW_STEPS), 1)
+    return {f"preview_{steps}": piece for steps, piece in zip(PREVIEW_STEPS, pieces, strict=True)}
 
 
 def _hands(state: State, closure: Tensor) -> Terms:
@@ -104,7 +102,7 @@ def _hands(state: State, closure: Tensor) -> Terms:
 
 
 def _objects(state: State, wanted: Frame) -> Terms:
-    robot, terms = state.robot, {}
+    robot, terms, behind = state.robot, {}, wanted.travel - state.travel
     hands = [robot.site_index(hand) for hand in robot.moving_hands]
     for index, body in enumerate(state.scene.bodies):
         if body.mass is None:
@@ -122,13 +120,8 @@ def _objects(state: State, wanted: Frame) -> Terms:
             state.body_vel[:, [index]].tanh(),
         ]
         touched = state.contact[:, len(robot.feet) : len(robot.ends), index + 1] > TOUCH_NEWTONS
-        behind = (wanted.travel - state.travel)[:, index]
-        numbers = (
-            behind,
-            state.mass[:, index],
-            state.resistance[:, index],
-            state.friction[:, index + 1],
-        )
-        pieces = _local(state, torch.cat(vectors, 1)), touched, torch.stack(numbers, 1)
+        numbers = [each[:, [index]] for each in (behind, state.mass, state.resistance)]
+        friction = state.friction[:, [index + 1]]
+        pieces = _local(state, torch.cat(vectors, 1)), touched, *numbers, friction
         terms[f"object_{body.name}"] = torch.cat(pieces, 1)
     return terms

@@ -62,6 +62,16 @@ def _with_few_sites(robot: Robot) -> Robot:
     return replace(robot, sites={name: robot.sites[name] for name in (robot.root, *robot.ends)})
 
 
+def _expected_contacts(world: World) -> Tensor:
+    """For each foot in stance and each closed hand, what it touches: (those, touchers, things)."""
+    robot = world.robot
+    parts = [*robot.feet, *robot.moving_hands]
+    contacts = torch.zeros(len(parts), len(world.touchers), len(world.things))
+    for row, part in zip(contacts, parts, strict=True):
+        row[robot.part_index(part), 0 if part in robot.feet else slice(1, None)] = 1
+    return contacts
+
+
 class Onboard(nn.Module):
     """`schedule` is (steps, powers of the goal, values)."""
 
@@ -73,26 +83,26 @@ class Onboard(nn.Module):
         self._kinematics = kinematics(self._robot.body, str(schedule.device))
         self._packing, self._powers = _packing(world), _Powers(config, schedule.device)
         self._limits = schedule.new_tensor(world.robot.per_joint("limits").T).unbind()
+        self._contacts = _expected_contacts(world).to(schedule)
         self.register_buffer("schedule", schedule)
-
-    def planned(self, step: Tensor, goal: Tensor) -> ReferenceFrame:
-        return self._scheduled(step, goal)[0]
 
     def targets(self, drive: Drive, action: Tensor, step: Tensor, goal: Tensor) -> Tensor:
         """Within the joints' limits, since the robot's runner allows no others."""
-        return drive.targets(action, self.planned(step, goal)).clamp(*self._limits)
+        planned, _ = self._scheduled(step[:, None], goal)
+        return drive.targets(action, planned).clamp(*self._limits)
 
     def terms(self, sensors: Sensors) -> Terms:
-        planned, typical = self._scheduled(sensors.step, sensors.goal)
-        steps = (sensors.step.new_tensor(PREVIEW_STEPS)[:, None] + sensors.step).flatten()
-        later = self.planned(steps, sensors.goal.repeat(len(PREVIEW_STEPS), 1)).preview(self._robot)
-        pieces = (each.split(len(sensors.step)) for each in (later.vectors, later.stance))
-        ahead = list(map(Preview, *pieces))
-        return actor_terms(self._believed(sensors, planned, typical), ahead)
+        step = sensors.step[:, None]
+        later, _ = self._scheduled(step + step.new_tensor(PREVIEW_STEPS), sensors.goal)
+        shown = vars(later.preview(self._robot)).values()
+        ahead = Preview(*(each.unflatten(0, (len(step), -1)) for each in shown))
+        return actor_terms(self._believed(sensors, *self._scheduled(step, sensors.goal)), ahead)
 
-    def _scheduled(self, step: Tensor, goal: Tensor) -> tuple[ReferenceFrame, dict[str, Tensor]]:
-        coefficients = self.schedule.index_select(0, step.clamp(max=len(self.schedule) - 1))
-        columns = self._packing.unpack((self._powers(goal)[:, None] @ coefficients)[:, 0])
+    def _scheduled(self, steps: Tensor, goal: Tensor) -> tuple[ReferenceFrame, dict[str, Tensor]]:
+        """A row for each of `steps`, which is (goals, steps of each)."""
+        coefficients = self.schedule[steps.clamp(max=len(self.schedule) - 1)]
+        values = self._powers(goal)[:, None, None] @ coefficients
+        columns = self._packing.unpack(values.flatten(0, 2))
         typical = {name: columns.pop(name) for name in _TYPICAL}
         for name in ("stance", "guided", "closure"):
             columns[name] = columns[name].clamp(0, 1)
@@ -101,7 +111,7 @@ class Onboard(nn.Module):
     def _believed(
         self, sensors: Sensors, planned: ReferenceFrame, typical: dict[str, Tensor]
     ) -> State:
-        robot, count = self._robot, len(sensors.step)
+        robot = self._robot
         feet = slice(1, 1 + len(robot.feet))
         pose = torch.cat([torch.zeros_like(sensors.gyro), sensors.quat, sensors.joint_pos], 1)
         links = self._kinematics.links(pose)
@@ -112,10 +122,8 @@ class Onboard(nn.Module):
         def from_feet(values: Tensor, in_flight: Tensor) -> Tensor:
             return ((trust * values[:, feet]).sum(1) + 1e-3 * in_flight) / (trust.sum(1) + 1e-3)
 
-        contact = now.new_zeros(count, len(self._world.touchers), len(self._world.things))
-        contact[:, : len(robot.feet), 0] = (planned.stance > 0.5).float()
-        for column, hand in enumerate(robot.moving_hands):
-            contact[:, robot.part_index(hand), 1:] = (planned.closure[:, [column]] > 0.7).float()
+        touching = torch.cat([planned.stance > 0.5, planned.closure > 0.7], 1).float()
+        contact = (touching @ self._contacts.flatten(1)).unflatten(1, self._contacts.shape[1:])
         known: dict[str, Any] = {f.name: getattr(planned, f.name) for f in fields(Frame)} | typical
         known |= {
             "robot": robot,

@@ -51,6 +51,13 @@ class _Critic(DeterministicMixin, Model):
         return _quickly(self.layers, inputs["states"]), {}
 
 
+class _Memory(RandomMemory):
+    def sample_by_index(self, names: list[str], *, indexes: Any, mini_batches: int = 1) -> Any:
+        """As skrl's, but `index_select` copies rows several times faster than indexing."""
+        batches = indexes.to(self.device).tensor_split(mini_batches)
+        return [[self.tensors_view[name].index_select(0, rows) for name in names] for rows in batches]
+
+
 class Learner:
     """Observations are normalised here, since skrl does not join its scalers across workers."""
 
@@ -97,7 +104,7 @@ class Learner:
         actor = _Actor(policy, settings.least_exploration, **spaces)
         self._agent = PPO(
             models={"policy": actor, "value": _Critic(policy, **spaces)},
-            memory=RandomMemory(
+            memory=_Memory(
                 memory_size=settings.rollout, num_envs=rollout.envs, device=rollout.device
             ),
             cfg=options,

@@ -15,6 +15,7 @@ class Prior(Protocol):
     If `skeleton` is the robot's name, the control points are the robot's sites and `sample`
     returns its poses (root position, quaternion, body joints), so retargeting is skipped.
     It may also have `doubt(prompt)`, which returns a sentence if it is unlikely to follow that one.
+    If `ignores_order` is true, `track` guides it through a prompt's clauses by control points.
     """
 
     skeleton: str

@@ -18,17 +18,19 @@ class Kinematics:
             return torch.tensor(np.array(values), dtype=torch.float32, device=device)
 
         self.robot = robot
-        self._levels, self._order = _levels(robot, device)
+        self._parents, self._widths, by_depth = _levels(robot, device)
+        self._order = torch.tensor(by_depth, device=device).argsort()
+        self._joints = torch.tensor(by_depth[1:], device=device) - 1
         # A joint's transform is linear in (1, sine, 1 - cosine) of its angle.
         basis = np.zeros((len(robot.joints), 3, 4, 4))
         for row, link, joint in zip(basis, robot.links[1:], robot.joints, strict=True):
             cross = cross_matrix(joint.axis)
             row[:, :3, :3] = link.rotation @ np.stack([np.eye(3), cross, cross @ cross])
             row[0, :, 3] = *link.pos, 1
-        self._basis = tensor(basis).flatten(-2)
+        self._basis = tensor(basis).flatten(-2)[self._joints]
         sites = robot.sites.values()
         self._site_links = [robot.link_names.index(site.link) for site in sites]
-        self._site_offsets = tensor([[*site.pos, 1] for site in sites])
+        self._site_offsets = tensor([[[*site.pos, 1]] for site in sites])
         self._axes = tensor(robot.per_joint("axis"))[..., None]
         below = [robot.subtree(name) for name in robot.link_names]
         self._carries = tensor([[site.link in names for names in below] for site in sites])
@@ -37,18 +39,19 @@ class Kinematics:
 
     def links(self, pose: Tensor) -> Tensor:
         """(batch, links, 3, 4), from poses of root position, root quaternion and joint angles."""
-        angles = pose[:, 7:].T
-        terms = torch.stack([torch.ones_like(angles), angles.sin(), 1 - angles.cos()], -1)
+        angles = pose.T.index_select(0, 7 + self._joints)[..., None]
+        terms = torch.cat([torch.ones_like(angles), angles.sin(), 1 - angles.cos()], -1)
         local = torch.bmm(terms, self._basis).unflatten(-1, (4, 4))
         frames = [torch.cat([to_matrix(pose[:, 3:7]), pose[:, :3, None]], -1)[None]]
-        for parents, joints in self._levels:
-            frames.append(frames[-1].index_select(0, parents) @ local.index_select(0, joints))
+        for parents, joints in zip(self._parents, local.split(self._widths), strict=True):
+            above = frames[-1] if parents is None else frames[-1].index_select(0, parents)
+            frames.append(above @ joints)
         return torch.cat(frames).transpose(0, 1).index_select(1, self._order)
 
     def sites(self, links: Tensor) -> tuple[Tensor, Tensor]:
         """Positions (batch, sites, 3) and rotations (batch, sites, 3, 3)."""
         frames = links[:, self._site_links]
-        return torch.einsum("bsij,sj->bsi", frames, self._site_offsets), frames[..., :3]
+        return (frames * self._site_offsets).sum(-1), frames[..., :3]
 
     def site_velocities(self, links: Tensor, root_spin: Tensor, joint_vel: Tensor) -> Tensor:
         """Relative to the root's origin. `root_spin` is in the root's own frame."""
@@ -61,15 +64,16 @@ class Kinematics:
         return torch.einsum("blij,lj->bi", links, self._moments)
 
 
-def _levels(robot: Robot, device: torch.device) -> tuple[list[Tensor], Tensor]:
-    """For each depth, its links' parents in the one above and their joints; then link order."""
+def _levels(robot: Robot, device: torch.device) -> tuple[list[Tensor | None], list[int], list[int]]:
+    """Each depth's parents in the one above (None if they line up) and width; links by depth."""
     parents = [-1, *(robot.link_names.index(link.parent or "") for link in robot.links[1:])]
-    levels, above, order = [], [0], [0]
+    rows, widths, above, by_depth = [], [], [0], [0]
     while links := [link for link, parent in enumerate(parents) if parent in above]:
-        rows = [above.index(parents[link]) for link in links], [link - 1 for link in links]
-        levels.append(torch.tensor(rows, device=device))
-        above, order = links, order + links
-    return levels, torch.tensor(order, device=device).argsort()
+        row = [above.index(parents[link]) for link in links]
+        rows.append(None if row == [*range(len(above))] else torch.tensor(row, device=device))
+        widths.append(len(links))
+        above, by_depth = links, by_depth + links
+    return rows, widths, by_depth
 
 
 @cache

@@ -1,5 +1,6 @@
 """Genesis, with the whole world as one entity so that the model's collision masks hold."""
 
+import inspect
 import logging
 import os
 import sys
@@ -24,6 +25,8 @@ from skillkit.sim.world import (
 def _genesis() -> Any:
     """Import and start Genesis, and put back the process-wide settings that it replaces."""
     os.environ.setdefault("QD_NUM_THREADS", "1")  # a process per core is faster than threads
+    # Each of its kernels looks this name up, and each miss would search every loaded module.
+    inspect.modulesbyfile.setdefault("<frozen importlib._bootstrap>", "importlib._bootstrap")
     excepthook, threads = sys.excepthook, torch.get_num_threads()
     import genesis
 

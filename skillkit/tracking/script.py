@@ -21,6 +21,7 @@ _BETWEEN_CLAUSES = re.compile(r"[,;.]|\b(?:and|then)\b")
 _NOT_PLAIN = re.compile(
     r"\b(turn|circle|around|spin|twist|twice|times|repeat|while|over|stair|one (leg|foot)|not\b)"
 )
+_DOUBLES = re.compile(r"(?<!e)[aeo][pt]$")
 _SHORTEST_CLAUSE, _SETTLING = 1.5, 0.4  # seconds
 
 
@@ -106,12 +107,18 @@ def _tap_head(clause: _Clause) -> None:
     clause.edits += [Freeze(f"{other}_arm")]
 
 
+def _verbs(stems: str) -> str:
+    """A pattern for any form of these, which "hopes" and "stepladder" are not."""
+    doubled = "|".join(stem + stem[-1] * bool(_DOUBLES.search(stem)) for stem in stems.split())
+    return rf"(?:(?:{'|'.join(stems.split())})(?:s|(?<=ch)es)?|(?:{doubled})(?:ed|ing))\b"
+
+
 _ACTIONS: dict[str, Callable[[_Clause], None]] = {
-    r"(tap|touch|pat|scratch)(e?s|[pt]?ed|[pt]?ing)?\b.*?\b(fore)?head": _tap_head,
-    r"(stand|get|come)\w* (back )?up|ris(e|ing)": _rise,
-    "squat|crouch": _squat,
-    "jump|hop|leap": _jump,
-    "walk|stroll|step": _walk,
+    _verbs("tap touch pat scratch") + r".*?\b(fore)?head\b": _tap_head,
+    rf"({_verbs('stand get')}|com(es?|ing)) (back )?up|ris(es?|ing)\b": _rise,
+    _verbs("squat crouch"): _squat,
+    _verbs("jump hop leap"): _jump,
+    _verbs("walk stroll step"): _walk,
 }
 
 

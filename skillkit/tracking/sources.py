@@ -16,7 +16,6 @@ from skillkit.inspection.repair import repair
 from skillkit.motion.filters import measure
 from skillkit.motion.generate import edited_plan, generate
 from skillkit.motion.guidance import Guidance
-from skillkit.motion.prior.sampler import DiffusionPrior
 from skillkit.motion.priors import load_prior
 from skillkit.motion.reference import Reference
 from skillkit.motion.repertoire import LOOSE_FILTERS
@@ -68,8 +67,8 @@ def _dreamed(prompt: str, robot: Robot, config: SkillConfig, seed: int, seconds:
         raise SkillkitError("The prompt is empty. Describe a motion, as in 'a person waves'.")
     prior, guidance = load_prior(config.prior), Guidance(prompt, seconds=seconds)
     rng = np.random.default_rng([seed, 4])
-    is_ours = isinstance(prior, DiffusionPrior)  # another may read sentences by itself
-    edits, unguided = add_script(guidance, robot, rng) if is_ours else ([], prompt)
+    scripted = getattr(prior, "ignores_order", False)
+    edits, unguided = add_script(guidance, robot, rng) if scripted else ([], prompt)
     plan = guidance.plan(robot, Scene())
     edited = edited_plan(plan, edits)
     doubt = getattr(prior, "doubt", lambda prompt: None)(unguided)

@@ -26,12 +26,13 @@ class DiffusionPrior:
     skeleton = SMPL.name
     fps = FPS
     max_seconds = 10.0
+    ignores_order = True
 
     def __init__(self, path: Path = storage.WEIGHTS / "prior.safetensors") -> None:
         weights, record = storage.read_arrays(path, "prior")
         self.fingerprint = fingerprint(sorted(weights.items()))
         self.vocabulary = Vocabulary(record["words"])
-        with torch.device("meta"):
+        with torch.random.fork_rng([]):  # its first weights must not use up a caller's seed
             self._network = Denoiser(len(self.vocabulary.words))
         state = {name: torch.from_numpy(array).float() for name, array in weights.items()}
         self._network.load_state_dict(state, assign=True)
