@@ -82,6 +82,8 @@ class Training(Settings):
     """Gradient steps in each pass."""
     discount: float = Field(default=0.97, gt=0, lt=1)
     """PPO's discount factor."""
+    gae_lambda: float = Field(default=0.92, ge=0, le=1)
+    """How far advantages rest on the rewards that followed, rather than on the critic."""
     learning_rate: float = Field(default=2e-4, gt=0, le=0.01)
     """Where the rate starts. It adapts to keep each update's KL divergence near `kl`."""
     kl: float = Field(default=0.025, gt=0, le=1)
@@ -90,6 +92,8 @@ class Training(Settings):
     """Initial standard deviation of the actions."""
     least_exploration: float = Field(default=0.05, gt=0, le=1.5)
     """What it may shrink to. A long run slows as it does, since `kl` then allows smaller steps."""
+    averaging: int = Field(default=10, ge=1, le=10_000)
+    """About how many of the last updates' weights are averaged in the policy that is kept."""
     entropy: float = Field(default=0.0, ge=0, le=1)
     """Weight of the entropy bonus."""
     actions: Literal["relative", "absolute"] = "relative"

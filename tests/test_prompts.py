@@ -59,9 +59,30 @@ def test_a_walk_goes_the_way_that_is_said(prompt, way):
     assert end @ way > 0.7 and end @ way == pytest.approx(np.linalg.norm(end), abs=0.02)
 
 
-@pytest.mark.parametrize("prompt", ["waves, then walks", "walks in a circle", "does not jump"])
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("waves, then walks", "walks in a circle", "does not jump"),
+        *("hopes for rain", "hoping", "lifts a stepladder", "risks a wave", "taps the headlamp"),
+    ],
+)
 def test_what_is_not_plain_is_left_to_the_prior(prompt):
     assert not planned(prompt).tracks
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("hop", "hops", "hopped", "is hopping", "leaps", "leaping", "jumped"),
+        ("squat", "squatting", "crouches", "crouched"),
+        ("rise", "rises", "getting up", "stands back up", "comes up"),
+        ("step", "stepping", "strolls", "walked"),
+    ],
+)
+def test_every_form_of_a_verb_gets_the_same_guidance(forms):
+    first, *others = (planned(form).tracks["pelvis"] for form in forms)
+    assert first.guided.any()
+    assert all(np.array_equal(first.points, other.points) for other in others)
 
 
 def test_the_feet_are_free_from_the_first_clause_that_is_not_known():

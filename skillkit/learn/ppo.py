@@ -1,5 +1,6 @@
 """skrl's PPO, driven one update at a time, with gradients joined across workers."""
 
+import copy
 import logging
 import math
 from typing import Any
@@ -84,7 +85,7 @@ class Learner:
             learning_epochs=settings.epochs,
             mini_batches=min(settings.minibatches, settings.rollout * rollout.envs),
             discount_factor=settings.discount,
-            gae_lambda=0.92,
+            gae_lambda=settings.gae_lambda,
             learning_rate=settings.learning_rate,
             learning_rate_scheduler=KLAdaptiveLR,
             learning_rate_scheduler_kwargs={
@@ -114,6 +115,7 @@ class Learner:
         self._agent.enable_training_mode(True)
         self.optimizer: torch.optim.Optimizer = self._agent.optimizer
         self.optimizer.param_groups[0]["fused"] = True
+        self.averaged, self._updates = copy.deepcopy(policy), 0
         self.restart()
 
     def restart(self) -> None:
@@ -130,6 +132,7 @@ class Learner:
             self._observation = self._environment.step(actions).next
             seen.append(self._observation)
         self._update_normalisers(seen)
+        self._average()
 
     def iterate(self) -> dict[str, float]:
         """Collect one rollout and learn from it."""
@@ -159,9 +162,18 @@ class Learner:
                 inputs, self._observation = following, step.next
         agent.update(timestep=0, timesteps=0)
         self._update_normalisers(seen[::4])
+        self._average()
         losses = {f"ppo/{name.split(' / ')[1]}": v[-1] for name, v in agent.tracking_data.items()}
         agent.tracking_data.clear()
         return losses | self._environment.statistics()
+
+    def _average(self) -> None:
+        """Updates are noisy, and their running mean acts more steadily than the last of them."""
+        self._updates += 1
+        share = max(1 / self._settings.averaging, 5 / (self._updates + 4))
+        pairs = self.averaged.state_dict().values(), self.policy.state_dict().values()
+        for mean, latest in zip(*pairs, strict=True):
+            mean.lerp_(latest, share)
 
     def _normalised(self, observation: Observation) -> tuple[Tensor, Tensor]:
         actor, critic = self.policy.actor, self.policy.critic

@@ -10,7 +10,9 @@ from skillkit.robots.model import Robot
 from skillkit.rotations import squared_angle
 from skillkit.scene.bodies import Scene
 from skillkit.sim.world import CONTROL_HZ
-from skillkit.state import State
+from skillkit.state import Frame, State
+
+_PENDULUM_SECONDS = 0.27  # the root of the pelvis's height over gravity
 
 
 def _close(squared_error: Tensor, width: float) -> Tensor:
@@ -65,6 +67,21 @@ def foot_contact(state: State) -> Tensor:
 def missed_flight(state: State) -> Tensor:
     """Feet that touch the floor while the reference has none on it."""
     return state.feet_down.float().mean(-1) * (state.reference.stance.sum(-1) == 0)
+
+
+def toppling(state: State) -> Tensor:
+    """How much further from its feet the robot's capture point is than the reference's."""
+    further = _overhang(state, state.robot) - _overhang(state.reference, state.robot)
+    return ((further - 0.02) / 0.25).clamp(0, 1)
+
+
+def _overhang(frame: Frame, robot: Robot) -> Tensor:
+    """Metres from the line between the feet, whether they are down or swinging."""
+    first, last = (frame.site_pos[:, robot.site_index(robot.feet[i]), :2] for i in (0, -1))
+    point = frame.root_pos[:, :2] + _PENDULUM_SECONDS * frame.root_vel[:, :2] - first
+    line = last - first
+    share = (point * line).sum(-1, keepdim=True) / (line.square().sum(-1, keepdim=True) + 1e-6)
+    return (point - share.clamp(0, 1) * line).norm(dim=-1)
 
 
 def guided_sites(state: State) -> Tensor:

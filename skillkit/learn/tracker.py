@@ -1,4 +1,4 @@
-"""The general tracker's course: any motion, no scene, no task."""
+"""The general tracker's course: any motion, no scene, and no task but staying up."""
 
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,8 @@ from skillkit.discovery import load_entry_point
 from skillkit.errors import SkillkitError
 from skillkit.learn.judging import tracking_rules
 from skillkit.learn.library import Episode
+from skillkit.learn.observations import Terms
+from skillkit.learn.rewards import toppling
 from skillkit.motion import repertoire
 from skillkit.motion.dataset import load_clips
 from skillkit.motion.generate import mirrored
@@ -21,7 +23,7 @@ from skillkit.motion.skeleton import SMPL
 from skillkit.robots.model import Robot
 from skillkit.runs import Run
 from skillkit.sim.world import World
-from skillkit.state import History
+from skillkit.state import History, State
 from skillkit.storage import WEIGHTS
 from skillkit.workers import Worker
 
@@ -32,21 +34,34 @@ TRACKER_CONFIG = SkillConfig(
         validation_references=256,
         target=2,
         validate_every=2_000_000,
-        envs=512,
-        kl=0.035,
-        rollout=16,
+        envs=1024,
         epochs=3,
-        learning_rate=3e-4,
+        minibatches=8,
+        discount=0.975,
+        gae_lambda=0.88,
+        averaging=100,
         exploration=0.45,
         least_exploration=0.45,
-        disturbances=Disturbances(push=0.2, load=1.0),
+        disturbances=Disturbances(push=0.4, load=1.0),
     )
 )
 _CROP_FRAMES, _ATTEMPTS = 96, 20
 
 
+class _StayingUp:
+    """A topple outlasts the discount's horizon, so by itself it teaches no step to catch it."""
+
+    def rewards(self, state: State) -> Terms:
+        return {"toppling": -0.8 * toppling(state)}
+
+    def observations(self, state: State) -> Terms:
+        return {}
+
+    terminations = observations
+
+
 class TrackerCourse:
-    task = None
+    task = _StayingUp()
 
     def __init__(self, config: SkillConfig, folders: list[str]) -> None:
         self.config, self._folders = config, [Path(folder) for folder in folders]

@@ -122,8 +122,8 @@ class Trainer:
         if progress.success_rate is None or rate >= progress.success_rate:
             progress.success_rate = rate
             if self._logs:
-                self._learner.policy.about["training"] = self._summary()
-                self._learner.policy.save(self._run.policy_file)
+                self._learner.averaged.about["training"] = self._summary()
+                self._learner.averaged.save(self._run.policy_file)
         self._save()
         self._learner.restart()
         self._validation_seconds = time.time() - started
@@ -137,7 +137,7 @@ class Trainer:
         numbers = range(first, first + envs)
         history, diverged = judging.play(
             self._environment,
-            self._learner.policy.actor,
+            self._learner.averaged.actor,
             [clips[number % len(clips)] for number in numbers],
             [(self._seed, self._progress.samples, number) for number in numbers],
             # A deployable policy is not learned until it copes with what hardware will do to it.

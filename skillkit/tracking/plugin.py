@@ -11,6 +11,8 @@ from skillkit.state import State
 class TrackConfig(SkillConfig):
     """Follow given motions."""
 
+    # Recorded motions are often brisker than dreamed ones, and nearer the joints' speed limits.
+    rewards: dict[str, float] = {"joint_speed": -4.0}
     train: Training = Training(validate_every=100_000)
 
 
@@ -19,5 +21,7 @@ skill = Skill(TrackConfig, api=API_VERSION)
 
 @hookimpl
 def sparse_reward(state: State) -> Tensor:
-    """The task is the rule on limbs. It is paid in full well inside that, and fades around it."""
-    return ((1.25 - limb_errors(state).amax(-1) / LIMB_APART) * 1.5).clamp(0, 1)
+    """The task is the rule on limbs. One share fades around it, and another far beyond it."""
+    worst = limb_errors(state).amax(-1) / LIMB_APART
+    # Without the second, a limb that cuts a corner by far has no reason to come nearer.
+    return ((1.25 - worst) * 1.5).clamp(0, 1) + ((2.6 - worst) / 2).clamp(0, 1)
