@@ -5,6 +5,8 @@ from itertools import combinations
 import torch
 from torch import Tensor
 
+from skillkit.constants import constant
+
 
 def _of_products() -> Tensor:
     """A rotation matrix is linear in the products of two of a unit quaternion's numbers."""
@@ -25,13 +27,13 @@ _SKEW_PART = (torch.eye(9)[:, [7, 2, 3]] - torch.eye(9)[:, [5, 6, 1]]) / 2
 
 def to_matrix(quat: Tensor) -> Tensor:
     products = (quat[..., None] * quat[..., None, :]).flatten(-2)
-    entries = products @ _OF_PRODUCTS.to(quat) / (quat * quat).sum(-1, keepdim=True)
-    return entries.unflatten(-1, (3, 3))
+    entries = products @ constant(_OF_PRODUCTS, quat.device, quat.dtype)
+    return (entries / (quat * quat).sum(-1, keepdim=True)).unflatten(-1, (3, 3))
 
 
 def turn_vector(rotation: Tensor) -> Tensor:
     """The rotation's axis times the sine of its angle."""
-    return rotation.flatten(-2) @ _SKEW_PART.to(rotation)
+    return rotation.flatten(-2) @ constant(_SKEW_PART, rotation.device, rotation.dtype)
 
 
 def squared_angle(first: Tensor, second: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from skillkit.constants import columns
 from skillkit.errors import unknown
 from skillkit.goals import Goal
 from skillkit.motion.reference import REFERENCE_FPS
@@ -56,8 +57,8 @@ class ReferenceFrame(Frame):
 
     def preview(self, robot: Robot) -> Preview:
         shown = [robot.site_index(site) for site in (robot.root, *robot.ends)]
-        axes = self.root_rot.transpose(1, 2)[:, [0, 2]]
-        return Preview(torch.cat([self.site_pos[:, shown], axes], 1), self.stance)
+        axes = self.root_rot.transpose(1, 2)[:, ::2]
+        return Preview(torch.cat([columns(self.site_pos, shown), axes], 1), self.stance)
 
 
 @dataclass(frozen=True)

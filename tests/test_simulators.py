@@ -19,9 +19,11 @@ DRAWER_AT, DRAWER_SPEED = WORLD.addresses["drawer"]
 ENVS = torch.arange(2)
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=[*ENGINES, "genesis as on a GPU"])
 def simulator(request):
-    simulator = make_simulator(request.param, WORLD, len(ENVS))
+    simulator = make_simulator(request.param.split()[0], WORLD, len(ENVS))
+    if request.param not in ENGINES:
+        simulator.never_waits = True
     yield simulator
     simulator.close()
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from skillkit.config import CALM, Disturbances
+from skillkit.constants import columns
 from skillkit.learn.environment import Environment
 from skillkit.learn.rewards import speed_limits, stray_force
 from skillkit.learn.terminations import fallen
@@ -100,7 +101,7 @@ def limb_errors(state: State) -> Tensor:
     """How far each hand and foot is from its place relative to the root."""
     apart = state.site_pos - state.reference.site_pos
     ends = [state.robot.site_index(end) for end in state.robot.ends]
-    return (apart[:, ends] - apart[:, :1]).norm(dim=-1)
+    return (columns(apart, ends) - apart[:, :1]).norm(dim=-1)
 
 
 def _too_fast(state: State) -> Tensor:

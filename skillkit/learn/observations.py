@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from skillkit.constants import columns, constant
 from skillkit.learn.rollout import Rollout
 from skillkit.rotations import turn_vector
 from skillkit.sim.world import CONTROL_HZ
@@ -31,7 +32,7 @@ def unguided_terms(state: State) -> Terms:
     terms = _own_body(state) | {
         "time": state.time[:, None],
         "place": torch.cat([state.root_pos[:, :2], state.root_rot[:, :2, 0]], 1),
-        "ends": _local(state, state.site_pos[:, ends] - root),
+        "ends": _local(state, columns(state.site_pos, ends) - root),
     }
     for name, value in state.goal.items():
         is_point = value.ndim == 2
@@ -71,7 +72,7 @@ def _own_body(state: State) -> Terms:
 def _tracking(state: State) -> Terms:
     reference, robot = state.reference, state.robot
     ends = [robot.site_index(end) for end in robot.ends]
-    turns = turn_vector(reference.site_rot[:, ends] @ state.site_rot[:, ends].transpose(2, 3))
+    turns = turn_vector(columns(reference.site_rot, ends) @ columns(state.site_rot, ends).mT)
     return {
         "joint_error": reference.joint_pos - state.joint_pos,
         "reference_joint_vel": reference.joint_vel,
@@ -79,7 +80,7 @@ def _tracking(state: State) -> Terms:
         "orientation_error": turn_vector(state.root_rot.transpose(1, 2) @ reference.root_rot),
         "velocity_error": _local(state, reference.root_vel - state.root_vel),
         "angular_velocity_error": reference.root_ang_vel - state.root_ang_vel,
-        "end_errors": _local(state, reference.site_pos[:, ends] - state.site_pos[:, ends]),
+        "end_errors": _local(state, columns(reference.site_pos - state.site_pos, ends)),
         "end_turns": _local(state, turns),
         "stance": reference.stance,
         "guided": reference.guided,
@@ -107,21 +108,17 @@ def _objects(state: State, wanted: Frame) -> Terms:
     for index, body in enumerate(state.scene.bodies):
         if body.mass is None:
             continue
-        grip = state.body_pos[:, index] + state.body_rot[:, index] @ state.body_pos.new_tensor(
-            body.grip
+        own, point = (
+            slice(index, index + 1),
+            constant(tuple(body.grip), behind.device, behind.dtype),
         )
+        grip = state.body_pos[:, own] + state.body_rot[:, own] @ point
         # Near things matter most, so offsets saturate beyond a hand's width.
-        offsets = ((grip[:, None] - state.site_pos[:, hands]) * 10).tanh()
-        error = ((wanted.body_pos - state.body_pos)[:, [index]] * 10).tanh()
-        vectors = [
-            offsets,
-            error,
-            state.body_rot[:, [index], :, 2],
-            state.body_vel[:, [index]].tanh(),
-        ]
+        offsets = ((grip - columns(state.site_pos, hands)) * 10).tanh()
+        error = ((wanted.body_pos - state.body_pos)[:, own] * 10).tanh()
+        vectors = [offsets, error, state.body_rot[:, own, :, 2], state.body_vel[:, own].tanh()]
         touched = state.contact[:, len(robot.feet) : len(robot.ends), index + 1] > TOUCH_NEWTONS
-        numbers = [each[:, [index]] for each in (behind, state.mass, state.resistance)]
-        friction = state.friction[:, [index + 1]]
-        pieces = _local(state, torch.cat(vectors, 1)), touched, *numbers, friction
+        numbers = (behind, state.mass, state.resistance, state.friction[:, 1:])
+        pieces = _local(state, torch.cat(vectors, 1)), touched, *(each[:, own] for each in numbers)
         terms[f"object_{body.name}"] = torch.cat(pieces, 1)
     return terms

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from skillkit.config import SkillConfig
+from skillkit.constants import columns, constant
 from skillkit.goals import goal_bounds
 from skillkit.learn.drive import Drive
 from skillkit.learn.library import Library, Packing
@@ -93,7 +94,8 @@ class Onboard(nn.Module):
 
     def terms(self, sensors: Sensors) -> Terms:
         step = sensors.step[:, None]
-        later, _ = self._scheduled(step + step.new_tensor(PREVIEW_STEPS), sensors.goal)
+        steps = step + constant(PREVIEW_STEPS, step.device, step.dtype)
+        later, _ = self._scheduled(steps, sensors.goal)
         shown = vars(later.preview(self._robot)).values()
         ahead = Preview(*(each.unflatten(0, (len(step), -1)) for each in shown))
         return actor_terms(self._believed(sensors, *self._scheduled(step, sensors.goal)), ahead)
@@ -102,11 +104,11 @@ class Onboard(nn.Module):
         """A row for each of `steps`, which is (goals, steps of each)."""
         coefficients = self.schedule[steps.clamp(max=len(self.schedule) - 1)]
         values = self._powers(goal)[:, None, None] @ coefficients
-        columns = self._packing.unpack(values.flatten(0, 2))
-        typical = {name: columns.pop(name) for name in _TYPICAL}
+        parts = self._packing.unpack(values.flatten(0, 2))
+        typical = {name: parts.pop(name) for name in _TYPICAL}
         for name in ("stance", "guided", "closure"):
-            columns[name] = columns[name].clamp(0, 1)
-        return ReferenceFrame(**columns), typical
+            parts[name] = parts[name].clamp(0, 1)
+        return ReferenceFrame(**parts), typical
 
     def _believed(
         self, sensors: Sensors, planned: ReferenceFrame, typical: dict[str, Tensor]
@@ -160,7 +162,7 @@ class _Powers:
 
     def __call__(self, goal: Tensor) -> Tensor:
         scaled = goal @ self._scale + self._shift if goal.shape[1] else self._shift[None]
-        return (scaled[:, self._first] * scaled[:, self._second]).expand(len(goal), -1)
+        return (columns(scaled, self._first) * columns(scaled, self._second)).expand(len(goal), -1)
 
 
 def _packing(world: World) -> Packing:
@@ -183,7 +185,7 @@ def fit_schedule(world: World, config: SkillConfig, library: Library, clips: int
     typical = {name: getattr(library, name)[:clips].mean(-1) for name in _TYPICAL}
     steps = []
     for step in range(int(lengths.max())):
-        columns = vars(library.frame(library.firsts[:clips] + (lengths - 1).clamp(max=step)))
-        columns |= {name: columns[name][:, shown] for name in ("site_pos", "site_rot")}
-        steps.append(solver @ packing.pack(columns | typical))
+        parts = vars(library.frame(library.firsts[:clips] + (lengths - 1).clamp(max=step)))
+        parts |= {name: parts[name][:, shown] for name in ("site_pos", "site_rot")}
+        steps.append(solver @ packing.pack(parts | typical))
     return torch.stack(steps)

@@ -56,7 +56,9 @@ class _Memory(RandomMemory):
     def sample_by_index(self, names: list[str], *, indexes: Any, mini_batches: int = 1) -> Any:
         """As skrl's, but `index_select` copies rows several times faster than indexing."""
         batches = indexes.to(self.device).tensor_split(mini_batches)
-        return [[self.tensors_view[name].index_select(0, rows) for name in names] for rows in batches]
+        return [
+            [self.tensors_view[name].index_select(0, rows) for name in names] for rows in batches
+        ]
 
 
 class Learner:

@@ -6,6 +6,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from skillkit.constants import columns
 from skillkit.robots.model import Robot
 from skillkit.rotations import squared_angle
 from skillkit.scene.bodies import Scene
@@ -22,7 +23,7 @@ def _close(squared_error: Tensor, width: float) -> Tensor:
 
 def _errors(state: State, sites: list[str]) -> Tensor:
     index = [state.robot.site_index(site) for site in sites]
-    return state.site_pos[:, index] - state.reference.site_pos[:, index]
+    return columns(state.site_pos - state.reference.site_pos, index)
 
 
 def root_position(state: State) -> Tensor:
@@ -88,7 +89,7 @@ def guided_sites(state: State) -> Tensor:
     """The parts that the guidance places are precisely there, and turned the right way."""
     sites = [state.robot.root, *state.robot.ends]
     index, guided = [state.robot.site_index(site) for site in sites], state.reference.guided
-    turned = squared_angle(state.site_rot[:, index], state.reference.site_rot[:, index])
+    turned = squared_angle(*(columns(each.site_rot, index) for each in (state, state.reference)))
     precise = _close(_errors(state, sites).square().sum(-1) + 0.01 * turned, 0.04)
     return 1 - ((1 - precise) * guided).sum(-1) / guided.sum(-1).clamp(min=1)
 
@@ -111,7 +112,8 @@ def hand_state(state: State) -> Tensor:
 def foot_slide(state: State) -> Tensor:
     """The speed of feet that touch the floor."""
     index = [state.robot.site_index(foot) for foot in state.robot.feet]
-    return (state.site_vel[:, index, :2].norm(dim=-1).clamp(max=1) * state.feet_down).sum(-1)
+    speeds = columns(state.site_vel, index)[..., :2].norm(dim=-1)
+    return (speeds.clamp(max=1) * state.feet_down).sum(-1)
 
 
 def action_rate(state: State) -> Tensor:
@@ -160,8 +162,8 @@ def alive(state: State) -> Tensor:
 def approach(state: State) -> Tensor:
     """Metres that the parts doing the task came nearer, in this step, to where they are needed."""
     index = [state.robot.site_index(site) for site in (state.robot.root, *state.robot.ends)]
-    to_go = state.waypoints[..., :3] - state.site_pos[:, index]
-    before = to_go + state.site_vel[:, index] / CONTROL_HZ
+    to_go = state.waypoints[..., :3] - columns(state.site_pos, index)
+    before = to_go + columns(state.site_vel, index) / CONTROL_HZ
     return ((before.norm(dim=-1) - to_go.norm(dim=-1)) * state.waypoints[..., 3]).sum(-1)
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from skillkit.config import CALM
+from skillkit.constants import constant
 from skillkit.goals import Goal
 from skillkit.learn.drive import ACTION_LIMIT, Drive
 from skillkit.learn.library import Episode, Library
@@ -180,8 +181,8 @@ class Rollout:
                 body_pos[:, index] = qpos[:, address : address + 3]
                 body_rot[:, index] = to_matrix(qpos[:, address + 3 : address + 7])
                 continue
-            travel[:, index], moved = qpos[:, address], qpos[:, [address]]
-            axis = qpos.new_tensor(joint.axis)
+            travel[:, index], moved = qpos[:, address], qpos[:, address, None]
+            axis = constant(tuple(joint.axis), qpos.device, qpos.dtype)
             if joint.kind == "slide":
                 body_pos[:, index] += body_rot[:, index] @ axis * moved
             else:

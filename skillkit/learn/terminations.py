@@ -6,6 +6,7 @@ Evaluation has its own rules, in `judging`.
 from torch import Tensor
 
 from skillkit.config import Training
+from skillkit.constants import columns
 from skillkit.rotations import squared_angle
 from skillkit.state import State
 
@@ -56,7 +57,7 @@ class Leash:
         }
         if self._scheme != "auto":  # a limb out of place is no reason to give up on the rest
             ends = [state.robot.site_index(end) for end in state.robot.ends]
-            found["limb_height"] = (apart[:, ends, 2].abs() > limit).any(-1)
+            found["limb_height"] = (columns(apart[..., 2], ends).abs() > limit).any(-1)
         return found
 
     def adapt(self, samples: int, steps: int, terminated: float, completed: float) -> None:

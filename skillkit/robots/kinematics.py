@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skillkit.constants import columns
 from skillkit.robots.model import Robot, cross_matrix
 from skillkit.rotations import to_matrix
 
@@ -50,7 +51,7 @@ class Kinematics:
 
     def sites(self, links: Tensor) -> tuple[Tensor, Tensor]:
         """Positions (batch, sites, 3) and rotations (batch, sites, 3, 3)."""
-        frames = links[:, self._site_links]
+        frames = columns(links, self._site_links)
         return (frames * self._site_offsets).sum(-1), frames[..., :3]
 
     def site_velocities(self, links: Tensor, root_spin: Tensor, joint_vel: Tensor) -> Tensor:

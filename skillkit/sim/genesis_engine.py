@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from skillkit.constants import columns
 from skillkit.sim.interface import Reading, Setup
 from skillkit.sim.world import (
     CONTACT_TIME_CONSTANT,
@@ -77,6 +78,9 @@ class Engine:
         owned_by = [groups.index(owners.get(name, "floor")) for name in self._links]
         self._group_of_link = torch.tensor(owned_by, device=self.device)
         self._thing_groups = [groups.index(thing) for thing in world.things]
+        self._unharmed = torch.tensor(self._solver.init_qpos, device=self.device).float()[None]
+        # A GPU works on everything rather than wait to learn what needs it.
+        self.never_waits = self.device.type == "cuda"
 
     def configure(self, envs: Tensor, setup: Setup) -> None:
         solver, robot = self._solver, self._world.robot
@@ -110,26 +114,28 @@ class Engine:
             solver.control_dofs_position(targets[:, substep], self._joints)
             self._scene.step(update_visualizer=False)
             failed = solver.get_error_envs_mask()
-            if failed.any():  # left set, the flag would make a later step raise for the whole batch
+            # Left set, the flag would make a later step raise for the whole batch.
+            if self.never_waits or failed.any():
                 diverged |= failed
-                stuck = failed.nonzero()[:, 0]
-                still = torch.zeros(len(stuck), solver.n_dofs, device=self.device)
-                self.write(stuck, torch.as_tensor(solver.init_qpos, device=self.device), still)
+                solver.set_dofs_velocity(None, envs_idx=failed, skip_forward=True)
+                solver.set_qpos(self._unharmed, envs_idx=failed)
         qpos, qvel = solver.get_qpos(), solver.get_dofs_velocity()
         diverged |= ~(qpos.sum(-1) + qvel.sum(-1)).isfinite()
         return Reading(qpos, qvel, self._contact_forces(), diverged)
 
     def _contact_forces(self) -> Tensor:
-        contacts = self._solver.collider.get_contacts()
-        groups = len(self._world.touchers) + 1
+        contacts = self._solver.collider.get_contacts(is_padded=self.never_waits)
+        groups, live = len(self._world.touchers) + 1, contacts["link_a"] >= 0
+        if self.never_waits:
+            live = torch.arange(live.shape[1], device=self.device) < contacts["n_contacts"][:, None]
         first, second = (
             self._group_of_link[contacts[side].long()] for side in ("link_a", "link_b")
         )
-        force = contacts["force"] * (contacts["link_a"] >= 0)[..., None]
+        force = torch.where(live[..., None], contacts["force"], 0)
         net = force.new_zeros(self._envs, groups * groups, 3)
         net.scatter_add_(1, (first * groups + second)[..., None].expand(-1, -1, 3), force)
         net = net.unflatten(1, (groups, groups))
-        return (net - net.transpose(1, 2))[:, :-1, self._thing_groups].norm(dim=-1)
+        return columns(net - net.transpose(1, 2), self._thing_groups).norm(dim=-1).mT[:, :-1]
 
     def close(self) -> None:
         self._scene.destroy()

@@ -1,5 +1,6 @@
 """Tracking's answers to the hooks: there is nothing to do but follow the motion."""
 
+from pydantic import Field
 from torch import Tensor
 
 from skillkit.config import SkillConfig, Training
@@ -12,7 +13,7 @@ class TrackConfig(SkillConfig):
     """Follow given motions."""
 
     # Recorded motions are often brisker than dreamed ones, and nearer the joints' speed limits.
-    rewards: dict[str, float] = {"joint_speed": -4.0}
+    rewards: dict[str, float] = Field(default={"joint_speed": -4.0})
     train: Training = Training(validate_every=100_000)
 
 
