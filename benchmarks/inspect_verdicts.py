@@ -1,6 +1,6 @@
 """How often the verdict of `motion inspect` agrees with whether training follows the motion.
 
-python benchmarks/inspect_verdicts.py CMU_FOLDER OUT [--clips 48] [--samples 600000]
+python benchmarks/inspect_verdicts.py CMU_FOLDER OUT [--clips 40] [--samples 600000]
 
 The clips come from subjects that neither the prior nor the tracker trained on. Each clip's result
 is kept in OUT, so the same command continues where it stopped. `--samples 0` only inspects.
@@ -28,6 +28,7 @@ from skillkit.motion.skeleton import SMPL
 from skillkit.robots.description import g1
 
 FRAMES = 80  # of a human clip: four seconds
+CALIBRATION = 14  # the first clips helped to set the verdict's rule, so they are skipped
 
 
 def shifted(motion, offsets):
@@ -99,7 +100,7 @@ def varied_motions(folder, count):
     clips = list({clip.description: clip for clip in clips}.values())
     rest, body = load_prior("diffusion").rest, g1().body
     order, spoiled = np.random.default_rng(0).permutation(len(clips)), 0
-    for index in range(count):
+    for index in range(CALIBRATION, CALIBRATION + count):
         clip, rng = clips[order[index % len(clips)]], np.random.default_rng(index)
         start = rng.integers(len(clip.positions) - FRAMES + 1)
         human = SMPL.at_origin(clip.positions[start : start + FRAMES])
@@ -112,7 +113,7 @@ def varied_motions(folder, count):
             severity = rng.uniform(0.6, 1.0) if spoiled % 3 else rng.uniform(0.1, 0.3)
             motion, spoiled = corrupt(motion, rng, severity), spoiled + 1
             about |= {"corruption": corrupt.__name__, "severity": severity}
-        yield motion, about
+        yield index, motion, about
 
 
 def trial(motion, folder, samples):
@@ -135,7 +136,8 @@ def summary(rows):
     trained = [row for row in rows if "success_rate" in row]
     tracked = [row["success_rate"] >= 0.5 for row in trained]
     agreed = sum(
-        (row["verdict"] != "unfit") == ok for row, ok in zip(trained, tracked, strict=True)
+        (row["verdict"] in ("sound", "repairable")) == ok
+        for row, ok in zip(trained, tracked, strict=True)
     )
     found = {"verdicts": Counter(row["verdict"] for row in rows), "trained": len(trained)}
     if trained:
@@ -148,10 +150,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cmu", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--clips", type=int, default=48)
+    parser.add_argument("--clips", type=int, default=40)
     parser.add_argument("--samples", type=int, default=600_000)
     arguments, rows = parser.parse_args(), []
-    for index, (motion, about) in enumerate(varied_motions(arguments.cmu, arguments.clips)):
+    for index, motion, about in varied_motions(arguments.cmu, arguments.clips):
         rows.append(about | trial(motion, arguments.out / f"clip_{index:02}", arguments.samples))
         print(json.dumps(rows[-1]), flush=True)
     print(json.dumps(summary(rows)))

@@ -1,5 +1,6 @@
 import re
 import runpy
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ from skillkit.inspection.causes import CAUSES
 from skillkit.inspection.dynamics import demand
 from skillkit.inspection.motion import Motion
 from skillkit.inspection.plot import check_plot_path
+from skillkit.inspection.rehearsal import Rehearsal
 from skillkit.inspection.repair import repair
 from skillkit.robots.description import g1
 from skillkit.robots.kinematics import centre_of_mass, standing_pose, standing_sites
@@ -81,7 +83,30 @@ def test_skating_is_unfit_and_the_tracker_is_lost_after_it_begins(tmp_path):
     found = answer("motion", "inspect", file, "--plot", tmp_path / "plot.png")
     assert found["verdict"] == "unfit" and "foot_slide" in found["unfit_for"]
     assert found["tracker"]["success_rate"] == 0 and 1 < found["tracker"]["lost_at"] < 1.6
+    ((start, stop),) = found["tracker"]["impassable"]
+    assert start < 0.5 and stop > 1
     assert np.asarray(Image.open(tmp_path / "plot.png").convert("L")).std() > 10
+
+
+def test_an_impassable_stretch_without_a_grave_fault_is_hard(tmp_path, monkeypatch):
+    monkeypatch.setattr("skillkit.inspection.inspecting.grave", lambda measures: [])
+    times = np.arange(301) / 50  # more starts than are tried at once
+    poses = added(np.tile(standing()[0], (len(times), 1)), 0, 2.5 * (times - 5).clip(0))
+    printed = invoke("motion", "inspect", saved(tmp_path, poses)).stdout
+    assert re.search(r"lost from every start at [34]\.\d\d-5\.\d\d s\.\nHard", printed), printed
+
+
+@pytest.mark.parametrize(
+    ("outcome", "impassable", "promising"),
+    [
+        ("success", [], True),
+        ("fell", [], True),
+        ("fell", [(0, 60)], False),
+        ("speed_limit", [], False),
+    ],
+)
+def test_only_a_fall_that_some_starts_avoid_is_left_to_training(outcome, impassable, promising):
+    assert Rehearsal(Counter({outcome: 8}), None, np.zeros(1), impassable).promising == promising
 
 
 def test_the_tracker_plays_the_repaired_motion(tmp_path):
@@ -158,7 +183,5 @@ def test_the_benchmarks_corruptions_are_faults():
     for corrupt in set(benchmark["CORRUPTIONS"]):
         spoiled = corrupt(sound, np.random.default_rng(0), 0.9)
         assert faults(Motion.of(spoiled, BODY).poses), corrupt
-    rows = [
-        {"verdict": v, "success_rate": r} for v, r in (("unfit", 0), ("sound", 0), ("sound", 1))
-    ]
+    rows = [{"verdict": v, "success_rate": r} for v, r in (("hard", 0), ("sound", 0), ("sound", 1))]
     assert benchmark["summary"](rows)["agreed"] == 2

@@ -73,12 +73,20 @@ def test_an_episode_that_starts_mid_lift_has_the_bottle_in_hand(lifting):
     assert (lifting.since("grasp") > 2).all()
 
 
-@pytest.mark.parametrize(("astray", "reward"), [(0.08, 1), (0.15, 0.375), (0.2, 0)])
+@pytest.mark.parametrize(("astray", "reward"), [(0.08, 2), (0.15, 1.175), (0.3, 0.3), (0.4, 0)])
 def test_tracking_pays_for_the_worst_limb_and_ignores_drift(lifting, astray, reward):
     sites = lifting.reference.site_pos + 1.0
     sites[:, lifting.robot.site_index("left_hand"), 1] += astray
     paid = tracking.sparse_reward(replace(lifting, site_pos=sites))
     assert paid.tolist() == pytest.approx([reward] * 2, abs=1e-4)
+
+
+@pytest.mark.parametrize(("share", "cost"), [(0.8, 0), (0.925, 6), (-1, 12)])
+def test_tracking_charges_for_a_joint_near_its_speed_limit(lifting, share, cost):
+    speeds = torch.zeros_like(lifting.joint_vel)
+    speeds[:, 3] = share * lifting.robot.body.joints[3].speed
+    exact = replace(lifting, site_pos=lifting.reference.site_pos, joint_vel=speeds)
+    assert tracking.sparse_reward(exact).tolist() == pytest.approx([2 - cost] * 2, abs=1e-3)
 
 
 def test_each_shared_rule_fails_an_otherwise_good_episode(lifting):

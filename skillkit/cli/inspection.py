@@ -15,6 +15,7 @@ _SPANS_SHOWN = 4
 _VERDICTS = {
     "sound": "Sound: training should follow it as it is.",
     "repairable": "Repairable: training should follow it after the repairs above.",
+    "hard": "Hard: training needs many times the usual samples for that stretch, and may fail.",
     "unfit": "Unfit: repair leaves grave faults ({}). Cut those seconds or make the motion again.",
 }
 
@@ -46,6 +47,8 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if played := result["tracker"]:
         lost = "" if played["lost_at"] is None else f"; lost at {played['lost_at']:.2f} s"
         yield f"General tracker, over {played['seconds']:.2f} s: {tally(played['outcomes'])}{lost}."
+        if played["impassable"]:
+            yield f"It is lost from every start at {_when(played['impassable'])} s."
     yield _VERDICTS[result["verdict"]].format(", ".join(result["unfit_for"]))
     if result["plot"]:
         yield f"Wrote {result['plot']}."
@@ -55,10 +58,13 @@ def _faults(heading: str, causes: dict[str, dict[str, Any]]) -> Iterator[str]:
     faults = {name: cause for name, cause in causes.items() if cause["spans"]}
     yield f"{heading}:" if faults else f"{heading}: none."
     for name, cause in faults.items():
-        spans = [f"{start:.2f}-{stop:.2f}" for start, stop in cause["spans"]]
-        when = ", ".join(spans[:_SPANS_SHOWN]) + ", ..." * (len(spans) > _SPANS_SHOWN)
         peak = "{peak:.3g} {unit} (limit {limit:g})".format(**cause)
-        yield f"  {name:15}{peak:29}{cause['seconds']:6.2f} s, at {when}"
+        yield f"  {name:15}{peak:29}{cause['seconds']:6.2f} s, at {_when(cause['spans'])}"
+
+
+def _when(spans: list[list[float]]) -> str:
+    shown = ", ".join(f"{start:.2f}-{stop:.2f}" for start, stop in spans[:_SPANS_SHOWN])
+    return shown + ", ..." * (len(spans) > _SPANS_SHOWN)
 
 
 COMMANDS = (inspect,)

@@ -30,8 +30,8 @@ def inspect_motion(
 ) -> dict[str, Any]:
     """The faults of a motion file or a dreamed reference, and a verdict on training with it.
 
-    The `verdict` is "sound", "repairable" or "unfit". `plot` is a picture to write, and `tracker`
-    plays the general tracker on the repaired motion. Other arguments go to `read_motion`.
+    The `verdict` is "sound", "repairable", "hard" or "unfit". `plot` is a picture to write, and
+    `tracker` plays the general tracker on the repaired motion. Other arguments go to `read_motion`.
     """
     file = Path(file)
     if plot is not None:
@@ -43,8 +43,9 @@ def inspect_motion(
     mended, repairs = repaired(given) if free else (given, [])
     playable = tracker and free and has_tracker(robot)
     played = rehearse(mended.as_reference(given)) if playable else None
-    unfit = grave(mended.measures) if not (played and played.success_rate >= 0.5) else []
-    verdict = "unfit" if unfit else "repairable" if repairs else "sound"
+    unfit = [] if played and played.promising else grave(mended.measures)
+    hard = played and played.impassable
+    verdict = "unfit" if unfit else "hard" if hard else "repairable" if repairs else "sound"
     if plot is not None:
         write_plot(Path(plot), f"{file.name}: {verdict}", given, mended, played)
     return {
@@ -105,10 +106,13 @@ def _causes(motion: Motion) -> dict[str, dict[str, Any]]:
 
 
 def _played(played: Rehearsal, motion: Motion) -> dict[str, Any]:
-    lost = played.lost_at
+    def seconds(frame: int) -> float:
+        return round(float(motion.source[frame]) / REFERENCE_FPS, 2)
+
     return {
         "success_rate": played.success_rate,
         "outcomes": dict(played.outcomes),
-        "lost_at": None if lost is None else round(float(motion.source[lost]) / REFERENCE_FPS, 2),
-        "seconds": round(float(motion.source[len(played.error) - 1]) / REFERENCE_FPS, 2),
+        "lost_at": None if played.lost_at is None else seconds(played.lost_at),
+        "impassable": [[*map(seconds, stretch)] for stretch in played.impassable],
+        "seconds": seconds(len(played.error) - 1),
     }

@@ -65,6 +65,8 @@ def write_plot(
         tracking.plot(times, rehearsal.error, color=_REPAIRED, lw=1)
         if rehearsal.lost_at is not None:
             tracking.axvline(times[rehearsal.lost_at], color=_FAULT, label="lost")
+        for stretch in rehearsal.impassable:
+            tracking.axvspan(*times[[*stretch]], color=_FAULT, alpha=0.15, lw=0)
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
     for panel in grid[-1]:
         panel.set_xlabel("seconds")

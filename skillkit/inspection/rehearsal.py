@@ -5,18 +5,24 @@ from collections import Counter
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+import torch
 
+from skillkit.config import Training
 from skillkit.learn import judging
 from skillkit.learn.course import build_environment
 from skillkit.learn.library import Episode
 from skillkit.learn.policy import Policy
 from skillkit.learn.tracker import TRACKER, TRACKER_CONFIG, TrackerCourse
+from skillkit.motion.footsteps import runs
 from skillkit.motion.reference import REFERENCE_FPS, Reference
 from skillkit.robots.model import Robot
 from skillkit.sim.world import World
 from skillkit.state import History
 
 _EPISODES, _LONGEST_SECONDS = 8, 60
+# In frames: between the starts of attempts, the length of each, and the least stretch of starts.
+_STRIDE, _ATTEMPT, _IMPASSABLE = 2, 75, 55
+_ATTEMPTS_AT_ONCE = 120
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,17 @@ class Rehearsal:
     outcomes: Counter[str]
     lost_at: int | None  # the median frame at which the failed episodes broke a rule
     error: np.ndarray  # (frames,), the sites' mean distance from the reference; median episode
+    impassable: list[tuple[int, int]]  # the frames from which it is lost, wherever it starts
 
     @property
     def success_rate(self) -> float:
         return self.outcomes[judging.SUCCESS] / self.outcomes.total()
+
+    @property
+    def promising(self) -> bool:
+        """Whether it succeeds, or loses only its footing and not from every start."""
+        spared = sum(self.outcomes[name] for name in (judging.SUCCESS, "fell", "drifted"))
+        return not self.impassable and 2 * spared >= self.outcomes.total()
 
 
 class _WholeBodyCourse(TrackerCourse):
@@ -41,12 +54,11 @@ def has_tracker(robot: Robot) -> bool:
 
 def rehearse(reference: Reference) -> Rehearsal:
     """The episodes differ in the floor's friction."""
-    course = _WholeBodyCourse(TRACKER_CONFIG, [])
-    environment = build_environment(course, [Episode(_beginning(reference))], "mujoco", _EPISODES)
+    course, actor = _WholeBodyCourse(TRACKER_CONFIG, []), Policy.load(TRACKER).actor
+    episodes = [Episode(_beginning(reference))]
+    environment = build_environment(course, episodes, "mujoco", _EPISODES)
     seeds = [[episode] for episode in range(_EPISODES)]
-    history, diverged = judging.play(
-        environment, Policy.load(TRACKER).actor, [0] * _EPISODES, seeds
-    )
+    history, diverged = judging.play(environment, actor, [0] * _EPISODES, seeds)
     outcomes = Counter(judging.verdicts(history, diverged, course.rules))
     failed = _EPISODES - outcomes[judging.SUCCESS]
 
@@ -61,7 +73,31 @@ def rehearse(reference: Reference) -> Rehearsal:
         outcomes,
         lost_at=bisect_left(frames, failed / 2, key=failed_by) if failed else None,
         error=apart.mean(-1).median(1).values.numpy(),
+        impassable=_impassable(course, episodes, actor) if failed > _EPISODES / 2 else [],
     )
+
+
+@torch.no_grad()
+def _impassable(
+    course: TrackerCourse, episodes: list[Episode], actor: judging.Actor
+) -> list[tuple[int, int]]:
+    """Start all along the motion and explore, as training does. It learns from what survives."""
+    starts = torch.arange(0, max(len(episodes[0].reference) - REFERENCE_FPS // 2, 1), _STRIDE)
+    environment = build_environment(course, episodes, "mujoco", min(len(starts), _ATTEMPTS_AT_ONCE))
+    rollout, exploration, lost = environment.rollout, Training().exploration, []
+    rollout.generator.manual_seed(0)
+    for batch in starts.split(rollout.envs):
+        envs = torch.arange(len(batch))
+        rollout.start(envs, envs * 0, batch)
+        ended = torch.zeros_like(rollout.finished)
+        for _ in range(_ATTEMPT):
+            actions = actor(environment.observe().actor)
+            rollout.advance(torch.normal(actions, exploration, generator=rollout.generator))
+            strayed = torch.stack([*environment.leash.endings(rollout.state).values()]).any(0)
+            ended |= strayed & ~rollout.finished
+        lost += ended[envs].tolist()
+    stretches = ((first * _STRIDE, stop * _STRIDE) for first, stop in runs(np.array(lost)))
+    return [(first, stop) for first, stop in stretches if stop - first >= _IMPASSABLE or all(lost)]
 
 
 def _beginning(reference: Reference) -> Reference:

@@ -104,9 +104,14 @@ def limb_errors(state: State) -> Tensor:
     return (columns(apart, ends) - apart[:, :1]).norm(dim=-1)
 
 
-def _too_fast(state: State) -> Tensor:
+def speed_share(state: State) -> Tensor:
+    """The largest share of its speed limit that any joint has."""
     speeds = torch.cat([state.joint_vel, state.finger_vel], 1).abs()
-    return (speeds > speed_limits(state.robot, speeds.device)).any(-1)
+    return (speeds / speed_limits(state.robot, speeds.device)).amax(-1)
+
+
+def _too_fast(state: State) -> Tensor:
+    return speed_share(state) > 1
 
 
 def _upright(state: State) -> Tensor:
