@@ -84,7 +84,7 @@ def test_skating_is_unfit_and_the_tracker_is_lost_after_it_begins(tmp_path):
     assert found["verdict"] == "unfit" and "foot_slide" in found["unfit_for"]
     assert found["tracker"]["success_rate"] == 0 and 1 < found["tracker"]["lost_at"] < 1.6
     ((start, stop),) = found["tracker"]["impassable"]
-    assert start < 0.5 and stop > 1
+    assert 1 < start < 1.5 and start < stop <= 2
     assert np.asarray(Image.open(tmp_path / "plot.png").convert("L")).std() > 10
 
 
@@ -93,7 +93,7 @@ def test_an_impassable_stretch_without_a_grave_fault_is_hard(tmp_path, monkeypat
     times = np.arange(301) / 50  # more starts than are tried at once
     poses = added(np.tile(standing()[0], (len(times), 1)), 0, 2.5 * (times - 5).clip(0))
     printed = invoke("motion", "inspect", saved(tmp_path, poses)).stdout
-    assert re.search(r"lost from every start at [34]\.\d\d-5\.\d\d s\.\nHard", printed), printed
+    assert re.search(r"No start gets past [45]\.\d\d-5\.\d\d s\.\nHard", printed), printed
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ class Rehearsal:
     outcomes: Counter[str]
     lost_at: int | None  # the median frame at which the failed episodes broke a rule
     error: np.ndarray  # (frames,), the sites' mean distance from the reference; median episode
-    impassable: list[tuple[int, int]]  # the frames from which it is lost, wherever it starts
+    impassable: list[tuple[int, int]]  # frames in which every start before them is lost
 
     @property
     def success_rate(self) -> float:
@@ -84,20 +84,21 @@ def _impassable(
     """Start all along the motion and explore, as training does. It learns from what survives."""
     starts = torch.arange(0, max(len(episodes[0].reference) - REFERENCE_FPS // 2, 1), _STRIDE)
     environment = build_environment(course, episodes, "mujoco", min(len(starts), _ATTEMPTS_AT_ONCE))
-    rollout, exploration, lost = environment.rollout, Training().exploration, []
+    rollout, exploration, lost_at = environment.rollout, Training().exploration, []
     rollout.generator.manual_seed(0)
     for batch in starts.split(rollout.envs):
         envs = torch.arange(len(batch))
         rollout.start(envs, envs * 0, batch)
-        ended = torch.zeros_like(rollout.finished)
+        ended = torch.zeros_like(rollout.step_index)
         for _ in range(_ATTEMPT):
             actions = actor(environment.observe().actor)
             rollout.advance(torch.normal(actions, exploration, generator=rollout.generator))
             strayed = torch.stack([*environment.leash.endings(rollout.state).values()]).any(0)
-            ended |= strayed & ~rollout.finished
-        lost += ended[envs].tolist()
-    stretches = ((first * _STRIDE, stop * _STRIDE) for first, stop in runs(np.array(lost)))
-    return [(first, stop) for first, stop in stretches if stop - first >= _IMPASSABLE or all(lost)]
+            ended += rollout.step_index * (strayed & ~rollout.finished & (ended == 0))
+        lost_at += ended[envs].tolist()
+    stretches = (lost_at[first:stop] for first, stop in runs(np.array(lost_at) > 0))
+    least = min(_IMPASSABLE / _STRIDE, len(lost_at))
+    return [(min(frames), max(frames)) for frames in stretches if len(frames) >= least]
 
 
 def _beginning(reference: Reference) -> Reference:
