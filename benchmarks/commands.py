@@ -1,16 +1,19 @@
 """Times each feature through the command line and Python, small and large, with peak memory.
 
-    python benchmarks/commands.py [NAME...]
+    python benchmarks/commands.py [NAME...] [--only command|python]
 
-Compiled kernels are warm once used. Seeds are new each time, so references are not cached.
+Compiled kernels are warm once used. Seeds are new each time, so references are not cached,
+except in `eval-1000-cached`, which follows `eval-1000`.
 """
 
+import argparse
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +37,10 @@ CASES = {
     "eval-1000": (
         "eval pick --episodes 1000 --seed {seed}",
         "sk.evaluate('pick', episodes=1000, seed={seed})",
+    ),
+    "eval-1000-cached": (
+        f"eval pick --episodes 1000 --seed {SEED}",
+        f"sk.evaluate('pick', episodes=1000, seed={SEED})",
     ),
     "dream-1000": ("dream pick -n 1000 --seed {seed}", "sk.dream('pick', 1000, seed={seed})"),
     "chain": (
@@ -95,14 +102,17 @@ def measure(arguments: list[str], folder: str | None = None) -> dict[str, object
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or CASES:
-        line, call = (text.format(seed=SEED + i) for i, text in enumerate(CASES[name]))
-        python = [sys.executable, "-c", f"import skillkit as sk; print({call})"]
-        for interface, arguments in {"command": [COMMAND, *line.split()], "python": python}.items():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[*CASES])
+    parser.add_argument("--only", choices=("command", "python"))
+    given, seeds = parser.parse_args(), count(SEED + 1)
+    for name in given.names:
+        line, call = CASES[name]
+        line = line.format(seed=SEED if name == "eval-1000" else next(seeds))
+        program = f"import skillkit as sk; print({call.format(seed=next(seeds))})"
+        ways = {"command": [COMMAND, *line.split()], "python": [sys.executable, "-c", program]}
+        for interface in [given.only] if given.only else ways:
             with tempfile.TemporaryDirectory() as scratch:
                 write_motions(scratch)
-                print(
-                    json.dumps(
-                        {"case": name, "interface": interface, **measure(arguments, scratch)}
-                    )
-                )
+                found = measure(ways[interface], scratch)
+            print(json.dumps({"case": name, "interface": interface, **found}), flush=True)

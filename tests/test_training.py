@@ -14,7 +14,9 @@ from helpers import COMMAND, TINY, alive, answer, as_options, invoke, wait_until
 import skillkit as sk
 from skillkit.learn.checkpoint import Checkpoint
 from skillkit.learn.policy import Policy
+from skillkit.learn.tracker import TRACKER
 from skillkit.runs import Run
+from skillkit.workers import run_workers
 
 EXTENSION = """
 import skillkit as sk
@@ -66,6 +68,34 @@ def test_an_extension_adds_its_terms(trained):
     policy = Policy.load(run / "policy.safetensors")
     assert policy.actor.inputs[-1] == ("clock", 1)
     assert policy.actor.linears[0].weight[:, -1].any()
+
+
+def test_the_policy_that_is_kept_is_the_mean_of_the_last_updates(trained):
+    start, last, kept = (
+        policy.actor.linears[1].weight.detach()
+        for policy in (
+            Policy.load(TRACKER),
+            Checkpoint(trained[2] / "checkpoint.safetensors").policy,
+            Policy.load(trained[2] / "policy.safetensors"),
+        )
+    )
+    assert 0 < (kept - last).norm() < 0.5 * (start - last).norm()
+
+
+def test_with_a_gpu_every_core_dreams_before_one_worker_trains(trained, tmp_path, monkeypatch):
+    counts = []
+
+    def up_to_training(function, arguments, count, report):
+        counts.append(count)
+        if "began" in arguments:
+            return [{"references": len([*Path(arguments["folder"], "references").iterdir()])}]
+        return run_workers(function, arguments, count, report)
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("skillkit.training.launching.available_cores", lambda: 2)
+    monkeypatch.setattr("skillkit.training.launching.run_workers", up_to_training)
+    found = sk.train(trained[0], tmp_path / "run", settings=TINY | {"train.workers": 0})
+    assert (counts, found["references"]) == ([2, 1], 3)
 
 
 def test_resuming_continues_the_optimiser_normalisers_and_count(trained, tmp_path):

@@ -86,8 +86,11 @@ class Launch:
         count = self.config.train.workers or (1 if on_gpu else available_cores())
         # Plugins and data are wherever this machine has them.
         local = {name: self.record.get(name) for name in ("skill", "with", "data")}
-        arguments = {"folder": str(folder), "local": local, **asdict(budget)}
-        function = f"{__name__}:train_in_worker"
+        arguments = {"folder": str(folder), "local": local}
+        alone = on_gpu and not (self._cluster or self.config.train.workers)
+        if alone and not self._earlier and local["skill"] != TRACKED:  # dreaming needs no GPU
+            run_workers(f"{__name__}:dream_in_worker", arguments, available_cores(), report)
+        function, arguments = f"{__name__}:train_in_worker", arguments | asdict(budget)
         return dict(run_workers(function, arguments, self._cluster or count, report)[0])
 
     def _resumed(
@@ -138,12 +141,18 @@ def train_in_worker(
 
     run = Run(Path(folder))
     worker.mirror(run.folder, "run.json", "checkpoint.*", "references/*", "motions/*")
+    return Trainer(worker, run, _course(run, local), began).train(minutes, samples)
+
+
+def dream_in_worker(worker: Worker, folder: str, local: dict[str, Any]) -> None:
+    run = Run(Path(folder))
+    _course(run, local).episodes(run, worker)
+
+
+def _course(run: Run, local: dict[str, Any]) -> Course:
     settings = run.record["config"]
-    course: Course
     if local["skill"] == TRACKED:
-        course = SkillCourse(TrackedMotions(run.folder, settings, local["with"]))
-    elif local["skill"]:
-        course = SkillCourse(LoadedSkill(local["skill"], settings, local["with"]))
-    else:
-        course = TrackerCourse(SkillConfig.model_validate(settings), local["data"])
-    return Trainer(worker, run, course, began).train(minutes, samples)
+        return SkillCourse(TrackedMotions(run.folder, settings, local["with"]))
+    if local["skill"]:
+        return SkillCourse(LoadedSkill(local["skill"], settings, local["with"]))
+    return TrackerCourse(SkillConfig.model_validate(settings), local["data"])
