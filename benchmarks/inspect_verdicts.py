@@ -10,6 +10,7 @@ import argparse
 import json
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 import skillkit as sk
 from skillkit import storage
+from skillkit.caches import fingerprint
 from skillkit.formats.interface import load_format
 from skillkit.formats.physics import turned
 from skillkit.learn.metrics import wilson_interval
@@ -28,7 +30,7 @@ from skillkit.motion.skeleton import SMPL
 from skillkit.robots.description import g1
 
 FRAMES = 80  # of a human clip: four seconds
-CALIBRATION = 14  # the first clips helped to set the verdict's rule, so they are skipped
+CALIBRATION = 50  # the first clips helped to set the verdict's rule, so they are skipped
 
 
 def shifted(motion, offsets):
@@ -100,7 +102,7 @@ def varied_motions(folder, count):
     clips = list({clip.description: clip for clip in clips}.values())
     rest, body = load_prior("diffusion").rest, g1().body
     order, spoiled = np.random.default_rng(0).permutation(len(clips)), 0
-    for index in range(CALIBRATION, CALIBRATION + count):
+    for index in range(count):
         clip, rng = clips[order[index % len(clips)]], np.random.default_rng(index)
         start = rng.integers(len(clip.positions) - FRAMES + 1)
         human = SMPL.at_origin(clip.positions[start : start + FRAMES])
@@ -113,20 +115,21 @@ def varied_motions(folder, count):
             severity = rng.uniform(0.6, 1.0) if spoiled % 3 else rng.uniform(0.1, 0.3)
             motion, spoiled = corrupt(motion, rng, severity), spoiled + 1
             about |= {"corruption": corrupt.__name__, "severity": severity}
-        yield index, motion, about
+        yield motion, about
 
 
 def trial(motion, folder, samples):
-    file, record = folder / "motion.npz", folder / f"trained_{samples}.json"
+    name = f"{samples}_{fingerprint(motion.poses.round(2), motion.fps)}"  # a result is one motion's
+    file, record = folder / "motion.npz", folder / f"trained_{name}.json"
     load_format("skillkit").write(motion, file)
     try:
         found = sk.inspect_motion(file)
     except sk.SkillkitError as error:  # the reader refuses it, so it can never be trained
         return {"verdict": "unread", "error": str(error)}
     result = {key: found[key] for key in ("verdict", "unfit_for", "tracker")}
-    result["peaks_after_repair"] = {name: c["peak"] for name, c in found["after_repair"].items()}
+    result["peaks_after_repair"] = {key: c["peak"] for key, c in found["after_repair"].items()}
     if samples and not record.exists():
-        run = folder / f"run_{samples}"
+        run = folder / f"run_{name}"
         trained = sk.track(file, run, samples=samples, sim="mujoco", resume=run.exists())
         storage.write_json(record, "trial", {"success_rate": trained["success_rate"]})
     return result | (storage.read_json(record, "trial") if samples else {})
@@ -153,7 +156,8 @@ if __name__ == "__main__":
     parser.add_argument("--clips", type=int, default=40)
     parser.add_argument("--samples", type=int, default=600_000)
     arguments, rows = parser.parse_args(), []
-    for index, motion, about in varied_motions(arguments.cmu, arguments.clips):
+    motions = enumerate(varied_motions(arguments.cmu, CALIBRATION + arguments.clips))
+    for index, (motion, about) in islice(motions, CALIBRATION, None):
         rows.append(about | trial(motion, arguments.out / f"clip_{index:02}", arguments.samples))
         print(json.dumps(rows[-1]), flush=True)
     print(json.dumps(summary(rows)))

@@ -27,7 +27,7 @@ from skillkit.inspection.causes import CAUSES
 from skillkit.inspection.dynamics import demand
 from skillkit.inspection.motion import Motion
 from skillkit.inspection.plot import check_plot_path
-from skillkit.inspection.rehearsal import Rehearsal
+from skillkit.inspection.rehearsal import Rehearsal, _hopeless_spans
 from skillkit.inspection.repair import repair
 from skillkit.robots.description import g1
 from skillkit.robots.kinematics import centre_of_mass, standing_pose, standing_sites
@@ -93,7 +93,7 @@ def test_an_impassable_stretch_without_a_grave_fault_is_hard(tmp_path, monkeypat
     times = np.arange(301) / 50  # more starts than are tried at once
     poses = added(np.tile(standing()[0], (len(times), 1)), 0, 2.5 * (times - 5).clip(0))
     printed = invoke("motion", "inspect", saved(tmp_path, poses)).stdout
-    assert re.search(r"No start gets past [45]\.\d\d-5\.\d\d s\.\nHard", printed), printed
+    assert re.search(r"a start gets past [45]\.\d\d-5\.\d\d s\.\nHard", printed), printed
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,21 @@ def test_an_impassable_stretch_without_a_grave_fault_is_hard(tmp_path, monkeypat
 )
 def test_only_a_fall_that_some_starts_avoid_is_left_to_training(outcome, impassable, promising):
     assert Rehearsal(Counter({outcome: 8}), None, np.zeros(1), impassable).promising == promising
+
+
+@pytest.mark.parametrize(
+    ("lost_at", "spans"),
+    [
+        ([0] * 5 + [60] * 16 + [0] * 5, []),
+        ([0] * 5 + [60] * 9 + [0] + [70] * 9 + [0] * 5, [(60, 70)]),
+        ([60] * 8 + [0, 0] + [70] * 8, []),
+        ([9] * 18 + [0] * 9 + [99] * 18, [(9, 9), (99, 99)]),
+        ([12, 14], [(12, 14)]),
+        ([0], []),
+    ],
+)
+def test_one_lucky_start_does_not_make_a_stretch_passable(lost_at, spans):
+    assert _hopeless_spans(np.array(lost_at)) == spans
 
 
 def test_the_tracker_plays_the_repaired_motion(tmp_path):

@@ -48,7 +48,7 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         lost = "" if played["lost_at"] is None else f"; lost at {played['lost_at']:.2f} s"
         yield f"General tracker, over {played['seconds']:.2f} s: {tally(played['outcomes'])}{lost}."
         if played["impassable"]:
-            yield f"No start gets past {_when(played['impassable'])} s."
+            yield f"Hardly a start gets past {_when(played['impassable'])} s."
     yield _VERDICTS[result["verdict"]].format(", ".join(result["unfit_for"]))
     if result["plot"]:
         yield f"Wrote {result['plot']}."

@@ -20,8 +20,8 @@ from skillkit.sim.world import World
 from skillkit.state import History
 
 _EPISODES, _LONGEST_SECONDS = 8, 60
-# In frames: between the starts of attempts, the length of each, and the least stretch of starts.
-_STRIDE, _ATTEMPT, _IMPASSABLE = 2, 75, 55
+_STRIDE, _ATTEMPT = 2, 75  # frames between the starts of attempts, and in each
+_STARTS_IN_A_ROW, _LUCKY = 18, 1  # a stretch is impassable if no more than the lucky survive
 _ATTEMPTS_AT_ONCE = 120
 
 
@@ -96,9 +96,15 @@ def _impassable(
             strayed = torch.stack([*environment.leash.endings(rollout.state).values()]).any(0)
             ended += rollout.step_index * (strayed & ~rollout.finished & (ended == 0))
         lost_at += ended[envs].tolist()
-    stretches = (lost_at[first:stop] for first, stop in runs(np.array(lost_at) > 0))
-    least = min(_IMPASSABLE / _STRIDE, len(lost_at))
-    return [(min(frames), max(frames)) for frames in stretches if len(frames) >= least]
+    return _hopeless_spans(np.array(lost_at))
+
+
+def _hopeless_spans(lost_at: np.ndarray) -> list[tuple[int, int]]:
+    """`lost_at` has the frame at which each attempt was lost, or 0."""
+    row = np.ones(min(_STARTS_IN_A_ROW, len(lost_at)))
+    hopeless = np.convolve(lost_at == 0, row, "valid") <= _LUCKY * (len(row) == _STARTS_IN_A_ROW)
+    stretches = (lost_at[first:stop] for first, stop in runs(np.convolve(hopeless, row) > 0))
+    return [(int(frames[frames > 0].min()), int(frames.max())) for frames in stretches]
 
 
 def _beginning(reference: Reference) -> Reference:
