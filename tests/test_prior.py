@@ -112,7 +112,7 @@ def test_users_train_a_prior_and_a_tracker_on_their_own_clips(clips, tmp_path):
     result = sk.train_tracker(
         [clips], tmp_path / "tracker", samples=100, settings={"train": settings}
     )
-    assert result["samples"] == 128
+    assert result["samples"] == 2 * 4 * 24
     again = {"samples": 1, "init": result["run"], "seed": 1, "settings": {"train": settings}}
     runs = result["run"], sk.train_tracker([clips], tmp_path / "further", **again)["run"]
     first, further = (Policy.load(Path(run) / "policy.safetensors") for run in runs)
