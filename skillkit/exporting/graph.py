@@ -25,14 +25,17 @@ def _gather(values: Any, indices: Sequence[Any]) -> Any:
 
 def _cross(first: Any, second: Any, dim: int = -1) -> Any:
     """As four nodes, where the exporter would write twelve."""
-    op = onnxscript.opset18
+    op: Any = onnxscript.opset18
     left = op.Gather(first, [1, 2, 0, 2, 0, 1], axis=-1)
     right = op.Gather(second, [2, 0, 1, 1, 2, 0], axis=-1)
     signs = np.vstack([np.eye(3), -np.eye(3)]).astype(np.float32)
     return op.MatMul(op.Mul(left, right), op.Constant(value=onnxscript.ir.tensor(signs)))
 
 
-_TRANSLATIONS = {torch.ops.aten.index.Tensor: _gather, torch.ops.aten.linalg_cross.default: _cross}
+_TRANSLATIONS: dict[Any, Any] = {
+    torch.ops.aten.index.Tensor: _gather,
+    torch.ops.aten.linalg_cross.default: _cross,
+}
 
 
 class ControlStep(nn.Module):
