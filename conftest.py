@@ -4,11 +4,13 @@ import tempfile
 import pytest
 
 from skillkit.sim.opengl import prefer_offscreen
-from skillkit.workers import ONE_THREAD
 
 prefer_offscreen()  # some tests import MuJoCo themselves, and it picks its OpenGL on import
 # Tests run in two processes, and threads that spin for a core slow both several times over.
-os.environ.update(ONE_THREAD)
+# The names are not imported from the workers, which would load numpy before they are set.
+os.environ.update(
+    dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -32,9 +32,7 @@ _PEER_LOST = (
     "A worker of another rank stopped, or its connection broke; its own output says why. The run "
     "continues from its checkpoint with --resume."
 )
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"), "1"
-)
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
 # glibc would otherwise hand each large tensor's pages back, and fault them in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
@@ -105,7 +103,7 @@ def run_workers(
     """
     cluster = workers if isinstance(workers, Cluster) else None
     count = workers if isinstance(workers, int) else 1
-    environment = _KEEP_MEMORY | ONE_THREAD | dict(os.environ)
+    environment = _KEEP_MEMORY | dict.fromkeys(_ONE_THREAD, "1") | dict(os.environ)
     if not cluster or cluster.on_loopback:
         interface = "lo" if sys.platform == "linux" else "lo0"
         environment["GLOO_SOCKET_IFNAME"] = environment["NCCL_SOCKET_IFNAME"] = interface

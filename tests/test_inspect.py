@@ -198,5 +198,7 @@ def test_the_benchmarks_corruptions_are_faults():
     for corrupt in set(benchmark["CORRUPTIONS"]):
         spoiled = corrupt(sound, np.random.default_rng(0), 0.9)
         assert faults(Motion.of(spoiled, BODY).poses), corrupt
-    rows = [{"verdict": v, "success_rate": r} for v, r in (("hard", 0), ("sound", 0), ("sound", 1))]
-    assert benchmark["summary"](rows)["agreed"] == 2
+    for failing in ("unfit", "hard"):
+        pairs = (failing, 0), ("sound", 0), ("sound", 1)
+        rows = [{"verdict": verdict, "success_rate": rate} for verdict, rate in pairs]
+        assert benchmark["summary"](rows)["agreed"] == 2
