@@ -108,6 +108,8 @@ class Training(Settings):
     """How far an episode may stray from its reference: a scheme, or a threshold in metres."""
     termination_stage: int = Field(default=200_000, ge=1)
     """Samples in each stage of `curriculum`, `gradual` and `adaptive`."""
+    retry: float = Field(default=0.0, ge=0, le=0.99)
+    """Share of failed episodes that start again a second or two before they failed."""
     disturbances: Disturbances = Disturbances()
 
 

@@ -17,6 +17,8 @@ from skillkit.workers import Worker
 
 
 class SkillCourse:
+    symmetric = False
+
     def __init__(self, skill: LoadedSkill) -> None:
         self.task, self.config = skill, skill.config
 

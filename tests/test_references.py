@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 import skillkit as sk
 from skillkit.dreams import Purpose, dream_goal
 from skillkit.motion import filters, generate
+from skillkit.motion.balance import level_path
 from skillkit.motion.footsteps import runs
 from skillkit.motion.priors import load_prior
 from skillkit.plugins import LoadedSkill
@@ -138,6 +139,24 @@ def test_a_jump_falls_with_gravity():
     )
 
 
+@pytest.mark.parametrize("leap", [0, 0.2])
+def test_a_recorded_person_flies_only_when_falling(leap):
+    rest, times = load_prior("diffusion").rest, np.arange(40) / 20
+    positions = rest + np.outer(times, [1.2, 0, 0])[:, None]  # too fast for a foot to seem at rest
+    positions[..., 2] += np.maximum(leap - 9.81 / 2 * (times - 1) ** 2, 0)[:, None]
+    flying = generate.retarget_human(g1(), positions, rest).stance.sum(1) == 0
+    assert flying.sum() / 50 == pytest.approx(2 * (2 * leap / 9.81) ** 0.5, abs=0.15 * bool(leap))
+
+
+def test_a_steadied_gait_loses_its_bounce_but_a_leap_keeps_its_height():
+    frames = np.arange(80)
+    com = np.outer(0.7 + 0.015 * np.sin(frames * 2 * np.pi / 10), [0, 0, 1])
+    flying = np.abs(frames - 60) < 4
+    com[flying, 2] += 0.2
+    level = level_path(com, flying)
+    assert np.ptp(level[10:40, 2]) < 0.003 and level[flying] == pytest.approx(com[flying], abs=1e-3)
+
+
 def test_skills_chain_by_dreaming_from_where_the_last_one_ended():
     last = dream_goal(LoadedSkill("kick"), 0, Purpose.TRAIN, 1).episode.reference.poses[-1].copy()
     turned = Rotation.from_quat(last[3:7], scalar_first=True)
@@ -159,15 +178,6 @@ def test_a_prior_of_robot_motion_skips_retargeting():
 
     reference = dreamed(sk.Guidance("", seconds=3), prior=Nodding())
     assert reference.poses[75, 7 + 12] == pytest.approx(0.3, abs=0.03)
-
-
-def test_mirroring_exchanges_the_sides():
-    reference = dreamed(sk.Guidance("kicks with the right leg", seconds=2))
-    other = generate.mirrored(reference, g1().body)
-    assert path_of(other, "left_toe") == pytest.approx(
-        path_of(reference, "right_toe") * [1, -1, 1], abs=1e-4
-    )
-    assert np.array_equal(other.stance, reference.stance[:, ::-1])
 
 
 @pytest.mark.parametrize(

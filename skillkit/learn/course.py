@@ -22,6 +22,7 @@ from skillkit.workers import Worker
 
 class Course(Protocol):
     config: SkillConfig
+    symmetric: bool  # whether the mirror image of every episode is as good an episode
 
     @property
     def task(self) -> Task | None: ...

@@ -63,7 +63,7 @@ class Environment:
         self._method = method = METHODS[config.train.method]
         self._preview_steps = rollout.clip.new_tensor(observations.PREVIEW_STEPS)[:, None]
         self.leash = Leash(config.train)
-        self.starts = Starts(rollout, clips, anywhere=method.tracks)
+        self.starts = Starts(rollout, clips, anywhere=method.tracks, retry=config.train.retry)
         self._terms = method.rewards | (method.object_rewards if rollout.world.scene.bodies else {})
         weights = dict.fromkeys(self._rewards(), 1.0) | {"sparse": method.sparse_weight}
         weights |= {term.__name__: weight for term, weight in self._terms.items()}
@@ -120,7 +120,7 @@ class Environment:
         self.starts.blame(terminated)
         done = (terminated | truncated).nonzero()[:, 0]
         if len(done):
-            self.starts.restart(done)
+            self.starts.restart(done, terminated)
         return Transition(
             reward, terminated, truncated, final, self.observe() if len(done) else final
         )

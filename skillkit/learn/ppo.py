@@ -18,6 +18,7 @@ from torch import Tensor, distributed, nn
 from skillkit.config import Training
 from skillkit.learn.environment import Environment, Observation
 from skillkit.learn.policy import Policy
+from skillkit.learn.symmetry import Symmetry
 
 _CPU_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
@@ -64,9 +65,15 @@ class _Memory(RandomMemory):
 class Learner:
     """Observations are normalised here, since skrl does not join its scalers across workers."""
 
-    def __init__(self, policy: Policy, environment: Environment, settings: Training) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        environment: Environment,
+        settings: Training,
+        symmetry: Symmetry | None = None,
+    ) -> None:
         self.policy, self._environment, self._settings = policy, environment, settings
-        rollout = environment.rollout
+        self._symmetry, rollout = symmetry, environment.rollout
         skrl.logger.setLevel(logging.ERROR)
         if distributed.is_initialized():  # skrl starts only NCCL by itself, and has no setter
             config = skrl.config.torch
@@ -117,6 +124,8 @@ class Learner:
         self._agent.enable_training_mode(True)
         self.optimizer: torch.optim.Optimizer = self._agent.optimizer
         self.optimizer.param_groups[0]["fused"] = True
+        if symmetry:
+            self.optimizer.register_step_pre_hook(lambda *_: symmetry.tie_gradients())
         self.averaged, self._updates = copy.deepcopy(policy), 0
         self.restart()
 
@@ -182,5 +191,9 @@ class Learner:
         return actor.normalise(observation.actor), critic.normalise(observation.critic)
 
     def _update_normalisers(self, seen: list[Observation]) -> None:
-        self.policy.actor.normalise.update(torch.cat([each.actor for each in seen]))
-        self.policy.critic.normalise.update(torch.cat([each.critic for each in seen]))
+        for name in ("actor", "critic"):
+            network = getattr(self.policy, name)
+            inputs = torch.cat([getattr(each, name) for each in seen])
+            if self._symmetry:
+                inputs = self._symmetry.with_images(network, inputs)
+            network.normalise.update(inputs)

@@ -9,13 +9,12 @@ from torch import Tensor
 from skillkit.config import Disturbances, SkillConfig, Training
 from skillkit.discovery import load_entry_point
 from skillkit.errors import SkillkitError
-from skillkit.learn.judging import tracking_rules
+from skillkit.learn.judging import LIMB_APART, limb_errors, tracking_rules
 from skillkit.learn.library import Episode
 from skillkit.learn.observations import Terms
 from skillkit.learn.rewards import toppling
 from skillkit.motion import repertoire
 from skillkit.motion.dataset import load_clips
-from skillkit.motion.generate import mirrored
 from skillkit.motion.prior.crops import Crops
 from skillkit.motion.priors import load_prior
 from skillkit.motion.reference import Reference
@@ -30,18 +29,19 @@ from skillkit.workers import Worker
 TRACKER = WEIGHTS / "tracker.safetensors"
 TRACKER_CONFIG = SkillConfig(
     train=Training(
-        references=2400,
-        validation_references=256,
+        references=2600,
+        validation_references=200,
         target=2,
         validate_every=2_000_000,
         envs=1024,
-        epochs=3,
+        epochs=2,
         minibatches=8,
         discount=0.975,
         gae_lambda=0.88,
         averaging=100,
         exploration=0.45,
         least_exploration=0.45,
+        retry=0.7,
         disturbances=Disturbances(push=0.4, load=1.0),
     )
 )
@@ -52,7 +52,8 @@ class _StayingUp:
     """A topple outlasts the discount's horizon, so by itself it teaches no step to catch it."""
 
     def rewards(self, state: State) -> Terms:
-        return {"toppling": -0.8 * toppling(state)}
+        astray = (limb_errors(state).amax(-1) / LIMB_APART * 1.5 - 1).clamp(0, 1)
+        return {"toppling": -0.8 * toppling(state), "limb_astray": -0.2 * astray}
 
     def observations(self, state: State) -> Terms:
         return {}
@@ -61,7 +62,7 @@ class _StayingUp:
 
 
 class TrackerCourse:
-    task = _StayingUp()
+    task, symmetric = _StayingUp(), True
 
     def __init__(self, config: SkillConfig, folders: list[str]) -> None:
         self.config, self._folders = config, [Path(folder) for folder in folders]
@@ -82,7 +83,6 @@ class TrackerCourse:
         training, validation = (
             [Reference.load(path) for path in paths] for paths in files.values()
         )
-        training += [mirrored(reference, self._robot) for reference in training]
         return [Episode(r) for r in training], [Episode(r) for r in validation]
 
     def world(self, episode: Episode) -> World:

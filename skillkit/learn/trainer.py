@@ -17,6 +17,7 @@ from skillkit.learn.course import Course, build_environment, default_envs
 from skillkit.learn.logs import Logs
 from skillkit.learn.policy import Policy
 from skillkit.learn.ppo import Learner
+from skillkit.learn.symmetry import Symmetry
 from skillkit.runs import Run
 from skillkit.workers import Worker
 
@@ -51,7 +52,9 @@ class Trainer:
         ).generate_state(2)
         torch.manual_seed(int(seeds[0]))
         rollout.generator.manual_seed(int(seeds[1]))
-        self._learner = Learner(policy.to(rollout.device), self._environment, self._settings)
+        policy = policy.to(rollout.device)
+        symmetry = self._symmetry(policy, blank=not (checkpoint or record["init"]))
+        self._learner = Learner(policy, self._environment, self._settings, symmetry)
         self._batch = envs * self._settings.rollout * worker.count
         if checkpoint:
             checkpoint.restore(self._learner.optimizer)
@@ -107,6 +110,15 @@ class Trainer:
                 torch.distributed.broadcast(tensor, 0)
         policy.log_std.data.fill_(math.log(self._settings.exploration))
         return policy
+
+    def _symmetry(self, policy: Policy, *, blank: bool) -> Symmetry | None:
+        """A policy that has learned without symmetry goes on without it."""
+        if not self._course.symmetric:
+            return None
+        symmetry = Symmetry(self._environment.rollout.world.robot, policy)
+        if blank:
+            symmetry.impose()
+        return symmetry if symmetry.holds() else None
 
     def _validate(self) -> dict[str, float]:
         progress, started, target = self._progress, time.time(), self._settings.target

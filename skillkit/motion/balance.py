@@ -2,15 +2,14 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, gaussian_filter1d, grey_opening, maximum_filter1d
 from scipy.sparse.linalg import spsolve
 
 from skillkit.motion.footsteps import runs
 from skillkit.motion.plan import PLAN_FPS
 
 GRAVITY = 9.81
-_PRESSURE_WEIGHT = 4.0
-_SOLE_REACH = 0.025
+_STEP_FRAMES, _MOST_LOWERED = 15, 0.03
 
 
 def nearest_support(points: np.ndarray, feet: np.ndarray, stance: np.ndarray) -> np.ndarray:
@@ -24,13 +23,23 @@ def nearest_support(points: np.ndarray, feet: np.ndarray, stance: np.ndarray) ->
     return candidates[np.arange(len(points)), distance.argmin(1)]
 
 
+def level_path(com: np.ndarray, flying: np.ndarray) -> np.ndarray:
+    """On flat feet, a person's stride would vault over a straight leg and drop onto the next."""
+    height = com[:, 2]
+    low = np.maximum(grey_opening(height, _STEP_FRAMES, mode="nearest"), height - _MOST_LOWERED)
+    low = gaussian_filter1d(low, 1.5, mode="nearest")
+    leaping = gaussian_filter1d(maximum_filter1d(flying, 13).astype(float), 2)
+    return np.column_stack([com[:, :2], low + leaping * (height - low)])
+
+
 def balanced_path(
-    com: np.ndarray, feet: np.ndarray, stance: np.ndarray, *, pinned: bool
+    com: np.ndarray, feet: np.ndarray, stance: np.ndarray, *, pinned: bool, centred: bool = False
 ) -> np.ndarray:
     """The path near `com` whose centre of pressure stays on the soles, and that falls in flight.
 
-    Its start does not move if it is `pinned`.
+    Its start does not move if it is `pinned`. A `centred` pressure keeps off the soles' edges.
     """
+    reach, insistence = (0.0, 8.0) if centred else (0.025, 4.0)
     frames, supported, path = len(com), stance.sum(1) > 0, com.copy()
     bend = sparse.diags([1.0, -2.0, 1.0], [-1, 0, 1], (frames, frames)).tolil()
     bend[0, 0] = bend[-1, -1] = -1.0  # the motion starts and ends at rest
@@ -47,7 +56,7 @@ def balanced_path(
     path[:, 2] += spsolve((holding + firmness @ acceleration).tocsc(), firmness @ lacking)
     lean = path[:, 2] / np.clip(GRAVITY + acceleration @ path[:, 2], 0.6 * GRAVITY, 2 * GRAVITY)
     pressure = sparse.diags(supported * 1.0) - sparse.diags(lean) @ acceleration
-    weights = np.full(frames, _PRESSURE_WEIGHT**2)
+    weights = np.full(frames, insistence**2)
     for end, beside in ((0, 1), (-1, -2)):  # unless it is cut from a longer one, in mid-stride
         weights[end] *= stance[end].all() and np.abs(com[end] - com[beside]).max() * PLAN_FPS < 0.3
     weighted = pressure.T @ sparse.diags(weights)
@@ -57,7 +66,7 @@ def balanced_path(
         present = pressure @ path[:, :2]
         support = nearest_support(present, feet, stance)
         off = present - support
-        slack = _SOLE_REACH * (stance.sum(1, keepdims=True) == 1)
+        slack = reach * (stance.sum(1, keepdims=True) == 1)
         wanted = support + off * np.minimum(
             1, slack / (np.linalg.norm(off, axis=-1)[:, None] + 1e-9)
         )

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from skillkit.caches import cache_dir, fingerprint
 from skillkit.errors import SkillkitError
 from skillkit.motion.assemble import assemble
 from skillkit.motion.edits import Edit
+from skillkit.motion.flights import bear_weight
 from skillkit.motion.plan import PLAN_FPS, Plan
 from skillkit.motion.priors import Prior
 from skillkit.motion.reference import Reference
@@ -81,22 +81,9 @@ def retarget_human(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> Ref
     from skillkit.motion.retarget import draft_from_human
 
     plan = Plan(robot.body, Scene(), "", len(positions))
-    return assemble(plan, *refine(draft_from_human(robot.body, positions, rest), plan, None))
-
-
-def mirrored(reference: Reference, robot: Robot) -> Reference:
-    """A body-only reference with left and right exchanged."""
-    from skillkit.motion.skeleton import swap_sides
-
-    order = 7 + np.array(robot.joint_indices([swap_sides(name) for name in robot.joint_names]))
-    signs = np.append([1, -1, 1, 1, -1, 1, -1], np.where(robot.per_joint("axis")[:, 1], 1, -1))
-    ends = np.array([robot.ends.index(swap_sides(end)) for end in robot.ends])
-    poses = (reference.poses[:, [*range(7), *order]] * signs).astype(np.float32)
-    stance, guided = (
-        reference.stance[:, ends[: len(robot.feet)]],
-        reference.guided[:, [0, *1 + ends]],
-    )
-    return replace(reference, poses=poses, stance=stance, guided=guided)
+    problem, guess, feet = draft_from_human(robot.body, positions, rest)
+    bear_weight(feet, positions, rest)
+    return assemble(plan, *refine((problem, guess, feet), plan, None, steadied=True))
 
 
 @cache

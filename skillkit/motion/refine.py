@@ -5,7 +5,7 @@ from scipy.ndimage import distance_transform_edt, maximum_filter1d
 from scipy.spatial.transform import Rotation
 
 from skillkit.motion.assemble import goal_error
-from skillkit.motion.balance import balanced_path
+from skillkit.motion.balance import balanced_path, level_path
 from skillkit.motion.footsteps import (
     FootPath,
     arch,
@@ -26,8 +26,13 @@ _EXACT = 200.0
 _FADE_FRAMES = 0.7 * PLAN_FPS
 
 
-def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Body poses and foot contacts at the plan's rate. They begin at rest in `start`, if given."""
+def refine(
+    draft: Draft, plan: Plan, start: np.ndarray | None, *, steadied: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Body poses and foot contacts at the plan's rate. They begin at rest in `start`, if given.
+
+    A motion with no guidance to meet can be `steadied`: given a level gait and a margin of balance.
+    """
     problem, guess, loose_feet = draft
     robot = problem.robot
     keep_one_down(loose_feet)
@@ -53,8 +58,10 @@ def refine(draft: Draft, plan: Plan, start: np.ndarray | None) -> tuple[np.ndarr
     poses, stance = to_poses(rough), np.column_stack([foot.stance for foot in feet])
     soles = np.stack([foot.pos for foot in feet], 1)
     present, flying = centre_of_mass(robot, poses), stance.sum(1) == 0
-    com = balanced_path(present, soles, stance, pinned=start is not None)
-    weights = [80.0 * ~plan.seated(poses)] * 2 + [400.0 * maximum_filter1d(flying, 17)]
+    com = level_path(present, flying) if steadied else present
+    com = balanced_path(com, soles, stance, pinned=start is not None, centred=steadied)
+    upwards = np.where(maximum_filter1d(flying, 17), 400.0, 80.0 * steadied)
+    weights = [80.0 * ~plan.seated(poses)] * 2 + [upwards]
     problem.aim("com", com, np.column_stack(weights))
     # In flight the feet tuck. They are loose at both ends of it, where the legs are still pushing.
     tuck = np.zeros((plan.frames, 1))

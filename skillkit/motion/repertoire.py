@@ -25,6 +25,8 @@ LOOSE_FILTERS = Filters(
     step_haste=50,
     stride=2,
 )
+# People cross their legs and overreach, and a tracker that never meets that falls when it does.
+_RECORDED_FILTERS = LOOSE_FILTERS.model_copy(update={"collision": 0.05, "foot_slide": 0.12})
 _PROMPTS = ["jumps", "jumps forward", "squats", "sits down", "turns left", "walks backward"]
 _PROMPTS += ["kicks with the left leg", "punches with the left hand", "walks sideways", "waves"]
 
@@ -39,7 +41,7 @@ def recorded(robot: Robot, positions: np.ndarray, rest: np.ndarray) -> Reference
     if not on_level_floor(positions):
         return None
     reference = retarget_human(robot, positions, rest)
-    return None if rejection(reference, robot, LOOSE_FILTERS) else reference
+    return None if rejection(reference, robot, _RECORDED_FILTERS) else reference
 
 
 def dreamed(robot: Robot, prior: Prior, seed: list[int]) -> Reference | None:
