@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from skillkit.config import SkillConfig
+from skillkit.constants import constant
 from skillkit.errors import SkillkitError, unknown
 from skillkit.learn import observations
 from skillkit.learn.methods import METHODS, reward_names
@@ -61,7 +62,6 @@ class Environment:
     ) -> None:
         self.rollout, self._task, self.onboard = rollout, task, onboard
         self._method = method = METHODS[config.train.method]
-        self._preview_steps = rollout.clip.new_tensor(observations.PREVIEW_STEPS)[:, None]
         self.leash = Leash(config.train)
         self.starts = Starts(rollout, clips, anywhere=method.tracks, retry=config.train.retry)
         self._terms = method.rewards | (method.object_rewards if rollout.world.scene.bodies else {})
@@ -150,7 +150,8 @@ class Environment:
         """Those of an ordinary actor, and those that only the critic has."""
         rollout, state = self.rollout, self.rollout.state
         if self._method.tracks:
-            ahead = rollout.library.preview(rollout.rows(self._preview_steps).T)
+            steps = constant(observations.PREVIEW_STEPS, rollout.device, torch.long)
+            ahead = rollout.library.preview(rollout.rows(steps[:, None]).T)
             actor = observations.actor_terms(state, ahead)
         else:
             actor = observations.unguided_terms(state)

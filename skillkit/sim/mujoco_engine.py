@@ -31,6 +31,7 @@ class Engine:
         self._armature = model.dof_armature + model.opt.timestep * model.dof_damping
         self._kp, self._kd = robot.per_joint("kp"), robot.per_joint("kd")
         model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE  # the same answers, sooner
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_EULERDAMP
         self._set_gains(model, self._kp, self._kd)
         mujoco.mj_setConst(model, mujoco.MjData(model))
