@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 COMMAND = str(Path(sys.executable).with_name("skillkit"))
 TINY = {"train.references": 2, "train.validation_references": 1, "train.envs": 8}
+TINY |= {"train.rollout": 24}
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the motion and G1 data are not here")
 
 

@@ -72,5 +72,7 @@ def environment_on(
     return Environment(rollout, clips, course.task, config, onboard)
 
 
-def default_envs(engine: str) -> int:
-    return 4000 if engine == "genesis" and torch.cuda.is_available() else 120
+def default_envs(engine: str, *, training: bool = False) -> int:
+    """More of them share a step's fixed costs, but evaluation may have few episodes to play."""
+    on_cpu = 240 if training else 120
+    return 4000 if engine == "genesis" and torch.cuda.is_available() else on_cpu

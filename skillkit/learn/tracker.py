@@ -34,6 +34,7 @@ TRACKER_CONFIG = SkillConfig(
         target=2,
         validate_every=5_000_000,
         envs=1024,
+        rollout=24,
         epochs=2,
         minibatches=8,
         discount=0.975,

@@ -22,6 +22,7 @@ from skillkit.runs import Run
 from skillkit.workers import Worker
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20
+_ENOUGH_EPISODES = 480
 
 
 class Trainer:
@@ -36,7 +37,7 @@ class Trainer:
         self._validation_clips = range(len(training), len(training) + len(usable))
         self._dreamable = len(usable) / len(validation)
         worker.report({"stage": "Building the simulator"})
-        envs = self._settings.envs or default_envs(record["sim"])
+        envs = self._settings.envs or default_envs(record["sim"], training=True)
         schedule = checkpoint.policy.schedule if checkpoint else None
         self._environment = build_environment(
             course, training + usable, record["sim"], envs, len(training), schedule
@@ -124,8 +125,9 @@ class Trainer:
         progress, started, target = self._progress, time.time(), self._settings.target
         self._save()
         outcomes = self._play_validation(0)
-        # Rates swing between checkpoints, so a good one is confirmed under other physics.
-        if outcomes[judging.SUCCESS] / outcomes.total() >= target:
+        # Rates swing, so a good one from few episodes is confirmed under other physics.
+        played = outcomes.total()
+        if played < _ENOUGH_EPISODES and outcomes[judging.SUCCESS] / played >= target:
             outcomes += self._play_validation(1)
         shares = {name: count / outcomes.total() for name, count in outcomes.items()}
         rate = shares.pop(judging.SUCCESS, 0.0)
