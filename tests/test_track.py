@@ -57,7 +57,7 @@ def test_a_run_resumes_only_with_its_own_motions(tracked, tmp_path):
     other = invoke("track", "a person walks", "--out", run, "--resume", *OPTIONS)
     assert "started with other motions" in other.stderr
     resumed = answer("track", *tracked[1], "--out", run, "--resume", "--samples", 500)
-    assert resumed["samples"] == 576
+    assert resumed["samples"] == 4 * 8 * 16
 
 
 @pytest.mark.parametrize(

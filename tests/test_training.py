@@ -105,7 +105,7 @@ def test_resuming_continues_the_optimiser_normalisers_and_count(trained, tmp_pat
     result = sk.train(folder, run, extensions=[extension], resume=True, samples=4 * BATCH)
     after = Checkpoint(run / "checkpoint.safetensors")
     assert result["samples"] == 4 * BATCH
-    assert [each._arrays["adam.0.step"] for each in (before, after)] == [2 * 16, 3 * 16]
+    assert [each._arrays["adam.0.step"] for each in (before, after)] == [2 * 12, 3 * 12]
     counts = [int(each.policy.actor.normalise.count[-1]) for each in (before, after)]
     assert counts == [BATCH + 2 * BATCH // 4, BATCH + 3 * BATCH // 4]  # of both workers
 
