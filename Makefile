@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 PROJECTS := $(wildcard plugins/*/pyproject.toml) examples/go2/pyproject.toml deploy/pyproject.toml
 
 .PHONY: run test install lint docs
@@ -23,7 +23,7 @@ lint: install
 docs: install
 	$(BIN)/mkdocs build --strict
 
-.venv/installed: pyproject.toml $(PROJECTS)
+.venv/installed: .python-version pyproject.toml $(PROJECTS)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 # PyPI's torch for Linux brings 3 GB of CUDA. Without a GPU, take a CPU build from wherever one is.

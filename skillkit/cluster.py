@@ -14,7 +14,7 @@ class Cluster:
     on_loopback: bool
 
     @classmethod
-    def joined(cls) -> "Cluster | None":
+    def joined(cls) -> Cluster | None:
         variables = os.environ
         if "TORCHELASTIC_RUN_ID" not in variables or variables["WORLD_SIZE"] == "1":
             return None

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
@@ -132,11 +132,10 @@ class SkillConfig(Settings):
     """Disturbances in `eval` and `play`, for stress tests."""
 
 
-Config = TypeVar("Config", bound=BaseModel)
 Overrides = Mapping[str, Any]
 
 
-def override(config: Config, overrides: Overrides | None) -> Config:
+def override[Config: BaseModel](config: Config, overrides: Overrides | None) -> Config:
     """A copy with changes, given as nested tables or under dotted keys such as `train.envs`."""
     values = config.model_dump()
     for key, value in _flattened(overrides or {}):

@@ -35,7 +35,7 @@ class Range(BaseModel):
         return value
 
     @model_validator(mode="after")
-    def _ordered(self) -> "Range":
+    def _ordered(self) -> Range:
         if self.low > self.high:
             raise ValueError(f"its low end {self.low} is above its high end {self.high}")
         return self
@@ -80,7 +80,7 @@ class Goal(Mapping[str, Any]):
         self._values = dict(values)
 
     @classmethod
-    def sample(cls, config: BaseModel, rng: np.random.Generator) -> "Goal":
+    def sample(cls, config: BaseModel, rng: np.random.Generator) -> Goal:
         return cls({k: v.sample(rng) for k, v in config if isinstance(v, Region | GoalRange)})
 
     def __getitem__(self, name: str) -> Any:

@@ -179,7 +179,7 @@ def _frame(pose: Any, name: str) -> np.ndarray:
 def _numbers(values: Any, name: str, form: str, *shapes: tuple[int, ...]) -> np.ndarray:
     try:
         numbers = np.array(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.zeros(0)
     if numbers.shape not in shapes or not (abs(numbers) < 1e6).all():
         raise SkillkitError(f"{name} must be the numbers {form}, not {values!r}.")

@@ -64,7 +64,7 @@ class Trained:
         settings: Overrides | None = None,
         skill: Origin | None = None,
         extensions: Sequence[Origin] = (),
-    ) -> "Trained":
+    ) -> Trained:
         """With the settings that it was trained under, changed by `settings`."""
         file = policy_file(run)
         policy = Policy.load(file)

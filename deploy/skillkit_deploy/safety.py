@@ -33,7 +33,7 @@ class Limits:
     late: float = 0.04  # s
 
     @classmethod
-    def changed(cls, changes: Mapping[str, float]) -> "Limits":
+    def changed(cls, changes: Mapping[str, float]) -> Limits:
         known = asdict(cls())
         for name, value in changes.items():
             if name not in known:

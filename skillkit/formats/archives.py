@@ -56,7 +56,7 @@ def _array(stream: IO[bytes]) -> np.ndarray:
 def _damage_reported() -> Iterator[None]:
     try:
         yield
-    except (SkillkitError, PermissionError):
+    except SkillkitError, PermissionError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
         raise SkillkitError(

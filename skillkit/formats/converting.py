@@ -53,5 +53,5 @@ def convert_motion(
 def _is_ours(path: Path) -> bool:
     try:
         return len(read_npz(path, "format", "joint_names")) == 2
-    except (SkillkitError, OSError):
+    except SkillkitError, OSError:
         return False

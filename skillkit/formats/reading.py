@@ -118,7 +118,7 @@ def _read_as(name: str, path: Path, request: Request) -> Trajectory | HumanMotio
     read = load_format(name).read
     try:
         motion = read(path, request)
-    except (SkillkitError, OSError):
+    except SkillkitError, OSError:
         raise
     except Exception as error:
         source = inspect.getfile(read) if inspect.isfunction(read) else name

@@ -27,7 +27,7 @@ class Motion:
     seated: np.ndarray | None = None  # (frames,), where a scene carries the robot
 
     @classmethod
-    def of(cls, trajectory: Trajectory, robot: Robot) -> "Motion":
+    def of(cls, trajectory: Trajectory, robot: Robot) -> Motion:
         if trajectory.seconds < _SHORTEST_SECONDS:
             raise SkillkitError(
                 f"The motion lasts {trajectory.seconds:.2f} s. Give at least {_SHORTEST_SECONDS} s."
@@ -48,11 +48,11 @@ class Motion:
             measures |= {name: measures[name] * ~near for name in ("balance", "torque", "flight")}
         return measures
 
-    def retimed(self, frames: np.ndarray) -> "Motion":
+    def retimed(self, frames: np.ndarray) -> Motion:
         source = np.interp(frames, np.arange(len(self.source)), self.source)
         return Motion(self.robot, at_frames(self.poses, frames), source)
 
-    def as_reference(self, unrepaired: "Motion") -> Reference:
+    def as_reference(self, unrepaired: Motion) -> Reference:
         robot, contacts, frames = self.robot, self.contacts, len(self.poses)
         guided = np.zeros((frames, len(robot.parts)), bool)
         guided[:, 0] = ~contacts.stance.any(1) & ~contacts.on_floor

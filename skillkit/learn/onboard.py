@@ -40,7 +40,7 @@ class Sensors:
     last_action: Tensor
 
     @classmethod
-    def of(cls, rollout: Rollout) -> "Sensors":
+    def of(cls, rollout: Rollout) -> Sensors:
         def noisy(values: Tensor, term: str, share: float = 1) -> Tensor:
             spread = 12**0.5 * rollout.disturbances.sensor_noise * SENSOR_NOISE[term] * share
             return values + (rollout.random(*values.shape) - 0.5) * spread if spread else values

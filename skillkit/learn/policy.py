@@ -62,7 +62,7 @@ class Network(nn.Module):
         return result
 
     @torch.no_grad()
-    def inherit(self, other: "Network") -> None:
+    def inherit(self, other: Network) -> None:
         """Compute what `other` does: inputs and outputs are matched by name, new ones get zeros."""
         ours, theirs = _matching(_columns(self.inputs), _columns(other.inputs))
         rows, their_rows = _matching(self.outputs, other.outputs)
@@ -106,7 +106,7 @@ class Policy(nn.Module):
         self.about = about
         self.register_buffer("schedule", None)
 
-    def inherit(self, other: "Policy") -> None:
+    def inherit(self, other: Policy) -> None:
         self.actor.inherit(other.actor)
         self.critic.inherit(other.critic)
 
@@ -117,7 +117,7 @@ class Policy(nn.Module):
         return arrays, {**layouts, "actions": self.actor.outputs, "about": self.about}
 
     @classmethod
-    def from_contents(cls, arrays: dict[str, Any], record: dict[str, Any]) -> "Policy":
+    def from_contents(cls, arrays: dict[str, Any], record: dict[str, Any]) -> Policy:
         policy = cls(record["actor"], record["critic"], record["actions"], record["about"])
         if "schedule" in arrays:
             policy.schedule = torch.empty(arrays["schedule"].shape)
@@ -128,7 +128,7 @@ class Policy(nn.Module):
         storage.write_arrays(path, "policy", *self.contents())
 
     @classmethod
-    def load(cls, path: Path) -> "Policy":
+    def load(cls, path: Path) -> Policy:
         return cls.from_contents(*storage.read_arrays(path, "policy"))
 
     def require_layout(self, actor: Layout, actions: Sequence[str]) -> None:

@@ -25,20 +25,20 @@ class Mirror:
     signs: Tensor
 
     @classmethod
-    def exchanging(cls, names: Sequence[str]) -> "Mirror":
+    def exchanging(cls, names: Sequence[str]) -> Mirror:
         sources = [names.index(swap_sides(name)) for name in names]
         return cls(torch.tensor(sources), torch.ones(len(names)))
 
     @classmethod
-    def flipping(cls, *signs: float) -> "Mirror":
+    def flipping(cls, *signs: float) -> Mirror:
         return cls(torch.arange(len(signs)), torch.tensor(signs, dtype=torch.float32))
 
-    def __add__(self, other: "Mirror") -> "Mirror":
+    def __add__(self, other: Mirror) -> Mirror:
         """For our numbers followed by the other's."""
         sources = torch.cat([self.sources, len(self.sources) + other.sources])
         return Mirror(sources, torch.cat([self.signs, other.signs]))
 
-    def __mul__(self, other: "Mirror") -> "Mirror":
+    def __mul__(self, other: Mirror) -> Mirror:
         """For a flattened table, whose rows are ours and whose columns are the other's."""
         sources = self.sources[:, None] * len(other.sources) + other.sources
         return Mirror(sources.flatten(), self.signs.outer(other.signs).flatten())
@@ -46,7 +46,7 @@ class Mirror:
     def __call__(self, values: Tensor) -> Tensor:
         return values.index_select(-1, self.sources) * self.signs
 
-    def to(self, device: torch.device) -> "Mirror":
+    def to(self, device: torch.device) -> Mirror:
         return Mirror(self.sources.to(device), self.signs.to(device))
 
 

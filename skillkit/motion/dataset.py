@@ -26,7 +26,7 @@ class Clip:
     description: str
     positions: np.ndarray  # (frames, 22, 3), metres
 
-    def mirrored(self) -> "Clip":
+    def mirrored(self) -> Clip:
         return replace(
             self, description=swap_sides(self.description), positions=SMPL.mirrored(self.positions)
         )

@@ -44,11 +44,11 @@ class Reference:
         storage.write_arrays(path, "reference", arrays, record | {"fps": REFERENCE_FPS, **notes})
 
     @classmethod
-    def load(cls, path: Path) -> "Reference":
+    def load(cls, path: Path) -> Reference:
         return cls.load_with_notes(path)[0]
 
     @classmethod
-    def load_with_notes(cls, path: Path) -> tuple["Reference", dict[str, Any]]:
+    def load_with_notes(cls, path: Path) -> tuple[Reference, dict[str, Any]]:
         arrays, notes = storage.read_arrays(path, "reference")
         notes |= arrays
         return cls(**{field.name: notes.pop(field.name, None) for field in fields(cls)}), notes

@@ -106,7 +106,7 @@ def _pairs(pairs: list[list[str]]) -> tuple[tuple[str, str], ...]:
 
 
 def _link(entry: dict[str, Any], side: _Side) -> Link:
-    roll, pitch, yaw = map(turn_about, np.eye(3), entry.get("rpy", [0, 0, 0]))
+    roll, pitch, yaw = map(turn_about, np.eye(3), entry.get("rpy", [0, 0, 0]), strict=True)
     xx, yy, zz, xy, xz, yz = entry["inertia"]
     joint = None
     if "joint" in entry:

@@ -105,7 +105,7 @@ class Robot:
         return [link.name for link in self.links]
 
     @cached_property
-    def body(self) -> "Robot":
+    def body(self) -> Robot:
         """The robot without moving fingers."""
         return self.with_hands(())
 
@@ -122,7 +122,7 @@ class Robot:
         return [joint for hand in self.moving_hands for joint in self.hands[hand].joints]
 
     @cached_property
-    def within_trips(self) -> "Robot":
+    def within_trips(self) -> Robot:
         """The robot with no speed limit above `trip_speed`."""
 
         def capped(link: Link) -> Link:
@@ -179,7 +179,7 @@ class Robot:
         inside = (end for end in self.ends if link_name in self.subtree(self.sites[end].link))
         return next(inside, "body")
 
-    def with_hands(self, moving: Collection[str]) -> "Robot":
+    def with_hands(self, moving: Collection[str]) -> Robot:
         """The robot with every other hand a rigid fist, which simulates much faster."""
         robot = self
         for name in self.moving_hands:

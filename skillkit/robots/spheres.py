@@ -22,7 +22,7 @@ class Spheres:
         frames = link_frames(robot, poses).numpy()[:, self.links]
         return np.einsum("tsij,sj->tsi", frames, self.offsets)
 
-    def on_body(self, robot: Robot, pose: np.ndarray) -> "Spheres":
+    def on_body(self, robot: Robot, pose: np.ndarray) -> Spheres:
         """The same spheres on the links of `robot.body`, with the fingers frozen as in `pose`."""
         frames, centres = (
             link_frames(robot, pose[None]).numpy()[0],

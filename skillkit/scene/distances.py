@@ -41,7 +41,7 @@ class Obstacles:
     @classmethod
     def of(
         cls, scene: Scene, pos: np.ndarray, rotation: np.ndarray, *, keep_out: bool = False
-    ) -> "Obstacles":
+    ) -> Obstacles:
         """From the positions (frames, bodies, 3) and rotations of the scene's bodies."""
         found = [
             (index, shape)
@@ -61,7 +61,7 @@ class Obstacles:
         centres = pos[:, owners] + np.einsum("tsij,sj->tsi", rotation[:, owners], offset)
         return cls(owners, centres, rotation[:, owners] @ turned, core, rounding)
 
-    def at(self, frame: int) -> "Obstacles":
+    def at(self, frame: int) -> Obstacles:
         return replace(self, pos=self.pos[[frame]], rotation=self.rotation[[frame]])
 
     def distances(self, points: np.ndarray) -> np.ndarray:

@@ -89,8 +89,8 @@ class Engine:
             link, anchor = self._links[link_of(body.name)], self._links[anchor_of(body)].idx
             if not body.free:
                 pos, quat = setup.placement[:, index].split([3, 4], -1)
-                solver.set_base_links_pos(pos, anchor, envs, skip_forward=True)
-                solver.set_base_links_quat(quat, anchor, envs, skip_forward=True)
+                solver.set_base_links_pos(pos, anchor, envs)
+                solver.set_base_links_quat(quat, anchor, envs)
             if body.mass:
                 solver.set_links_mass(setup.mass[:, [index]], [link.idx], envs, scale_inertia=True)
             if body.joint:
@@ -104,7 +104,7 @@ class Engine:
                 getattr(solver, setter)(gains, self._joints, envs)
 
     def write(self, envs: Tensor, qpos: Tensor, qvel: Tensor) -> None:
-        self._solver.set_dofs_velocity(qvel, envs_idx=envs, skip_forward=True)
+        self._solver.set_dofs_velocity(qvel, envs_idx=envs)
         self._solver.set_qpos(qpos, envs_idx=envs)
 
     def step(self, targets: Tensor) -> Reading:
@@ -117,7 +117,7 @@ class Engine:
             # Left set, the flag would make a later step raise for the whole batch.
             if self.never_waits or failed.any():
                 diverged |= failed
-                solver.set_dofs_velocity(None, envs_idx=failed, skip_forward=True)
+                solver.set_dofs_velocity(None, envs_idx=failed)
                 solver.set_qpos(self._unharmed, envs_idx=failed)
         qpos, qvel = solver.get_qpos(), solver.get_dofs_velocity()
         diverged |= ~(qpos.sum(-1) + qvel.sum(-1)).isfinite()

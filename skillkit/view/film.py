@@ -25,7 +25,7 @@ class Film:
         reference: Reference,
         caption: str = "",
         played: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> "Film":
+    ) -> Film:
         """The reference, or the robot's and the bodies' poses as they were `played` along it."""
         moving, body_poses = played or (reference.poses, reference.body_poses)
         return cls.posed(robot, scene, reference.joint_names, moving, body_poses, caption)
@@ -39,7 +39,7 @@ class Film:
         moving: np.ndarray,
         body_poses: np.ndarray,
         caption: str = "",
-    ) -> "Film":
+    ) -> Film:
         """From poses of the root and these `joints`. The other hands are fists."""
         poses = np.zeros((len(moving), 7 + len(robot.joints)))
         for hand in robot.hands.values():

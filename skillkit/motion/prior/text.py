@@ -57,7 +57,7 @@ class Vocabulary:
         self._index = {word: index for index, word in enumerate(words)}
 
     @classmethod
-    def of(cls, captions: Iterable[str]) -> "Vocabulary":
+    def of(cls, captions: Iterable[str]) -> Vocabulary:
         counts = Counter(token for caption in captions for token in set(tokens(caption)))
         return cls(sorted(token for token, count in counts.items() if count >= 2))
 
