@@ -46,7 +46,7 @@ def test_listing_imports_no_engine_and_help_not_even_torch():
     assert output_of(sys.executable, "-c", script).strip() == "[]"
 
 
-def test_a_picture_can_be_drawn_after_using_anything_else(monkeypatch):
+def test_pictures_and_the_other_libraries_work_in_one_process(monkeypatch):
     for name in ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     script = """if True:
@@ -54,6 +54,8 @@ def test_a_picture_can_be_drawn_after_using_anything_else(monkeypatch):
         from skillkit.robots.description import g1
         [getattr(sk, name) for name in sk.__all__]
         sk.Camera(g1(), meshes=False).close()
+        import torch
+        torch.optim.Adam([torch.zeros(1)])  # loads Triton, where torch has it
         print("drawn")
     """
     assert output_of(sys.executable, "-c", script).strip() == "drawn"

@@ -4,6 +4,7 @@ import os
 import sys
 from ctypes.util import find_library
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from skillkit.errors import SkillkitError
@@ -32,6 +33,9 @@ def prefer_offscreen() -> None:
         backend = os.environ.setdefault("MUJOCO_GL", os.environ.get("PYOPENGL_PLATFORM", "osmesa"))
         if backend in ("osmesa", "egl"):
             os.environ.setdefault("PYOPENGL_PLATFORM", backend)
+        # torch's CUDA builds load Triton late, and it crashes if Mesa's LLVM came first.
+        if "OpenGL" not in sys.modules and find_spec("triton"):
+            import_module("triton")
 
 
 def import_mujoco() -> Any:
