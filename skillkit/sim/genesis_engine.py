@@ -113,15 +113,15 @@ class Engine:
         for substep in range(SUBSTEPS):
             solver.control_dofs_position(targets[:, substep], self._joints)
             self._scene.step(update_visualizer=False)
-            failed = solver.get_error_envs_mask()
-            # Left set, the flag would make a later step raise for the whole batch.
-            if self.never_waits or failed.any():
-                diverged |= failed
-                solver.set_dofs_velocity(None, envs_idx=failed)
-                solver.set_qpos(self._unharmed, envs_idx=failed)
+            diverged |= solver.get_error_envs_mask()
+            solver.clear_errno()  # or the next step would raise for the whole batch
+        contact = self._contact_forces()  # Genesis forgets them at any write
         qpos, qvel = solver.get_qpos(), solver.get_dofs_velocity()
         diverged |= ~(qpos.sum(-1) + qvel.sum(-1)).isfinite()
-        return Reading(qpos, qvel, self._contact_forces(), diverged)
+        if self.never_waits or diverged.any():
+            solver.set_dofs_velocity(None, envs_idx=diverged)
+            solver.set_qpos(self._unharmed, envs_idx=diverged)
+        return Reading(qpos, qvel, contact, diverged)
 
     def _contact_forces(self) -> Tensor:
         contacts = self._solver.collider.get_contacts(is_padded=self.never_waits)
