@@ -1,7 +1,11 @@
 """The contract that every engine keeps."""
 
+import os
+import sys
+
 import pytest
 import torch
+from helpers import output_of
 
 import skillkit as sk
 from skillkit.robots.description import g1
@@ -128,3 +132,9 @@ def test_each_environment_has_its_own_gains(simulator):
     reading = run(simulator, *start(simulator, gain=(1, 2)), 25)
     sag = reading.qpos[:, 7 + elbow] - STANDING[7 + elbow]
     assert sag[0] / sag[1] == pytest.approx(2, rel=0.3)
+
+
+def test_genesis_compiles_for_the_scene_if_its_variable_asks():
+    script = "from skillkit.sim.genesis_engine import _genesis; print(_genesis().use_ndarray)"
+    asked = os.environ | {"GS_ENABLE_NDARRAY": "0"}
+    assert output_of(sys.executable, "-c", script, env=asked).split()[-1] == "False"

@@ -34,7 +34,6 @@ def _genesis() -> Any:
     genesis.init(
         backend=genesis.cuda if torch.cuda.is_available() else genesis.cpu,
         logging_level=logging.ERROR,
-        performance_mode=False,  # it steps faster, but most runs end before that repays compiling
     )
     sys.excepthook = excepthook
     torch.set_num_threads(threads)
