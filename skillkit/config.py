@@ -73,7 +73,7 @@ class Training(Settings):
     workers: int = Field(default=0, ge=0, le=256)
     """Simulator processes. 0 means one for each core, up to 8, or one if there is a GPU."""
     envs: int = Field(default=0, ge=0, le=65_536)
-    """Environments in each worker. 0 means 240 on a CPU and 4,000 on a GPU."""
+    """Environments in each worker. 0 means 240 on a CPU and 1,000 on a GPU."""
     rollout: int = Field(default=16, ge=2, le=1_000)
     """Steps of each environment between updates."""
     epochs: int = Field(default=3, ge=1, le=100)

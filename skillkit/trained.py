@@ -7,7 +7,7 @@ from pathlib import Path
 from skillkit.config import Overrides, override
 from skillkit.discovery import installed
 from skillkit.errors import SkillkitError, unknown
-from skillkit.learn.course import build_environment, default_envs
+from skillkit.learn.course import PLAYING_ENVS, build_environment
 from skillkit.learn.environment import Environment
 from skillkit.learn.library import Episode
 from skillkit.learn.policy import Policy
@@ -97,7 +97,7 @@ class Trained:
             SkillCourse(self.skill),
             episodes,
             engine,
-            default_envs(engine),
+            PLAYING_ENVS,
             schedule=self.policy.schedule,
         )
         self.fit(environment)

@@ -16,7 +16,7 @@ from skillkit.config import require_within
 from skillkit.errors import SkillkitError
 from skillkit.evaluation import MAX_EPISODES, summarised
 from skillkit.learn import judging
-from skillkit.learn.course import default_envs
+from skillkit.learn.course import PLAYING_ENVS
 from skillkit.learn.metrics import MOTION_MEASURES
 from skillkit.learn.policy import Policy
 from skillkit.playing import GivenGoal, named_goal
@@ -94,7 +94,7 @@ def chain_in_worker(
     trained = [Trained.load(Path(file), skill=origin) for file, origin in steps]
     given = [{k: np.array(v) if np.ndim(v) else v for k, v in goal.items()} for goal in goals]
     numbers, robot, stage, rows = worker.share(episodes), trained[0].skill.robot, None, []
-    envs = min(default_envs(sim), len(numbers))
+    envs = min(PLAYING_ENVS, len(numbers))
     for first in range(0, len(numbers), envs):
         worker.report({"stage": "Chaining", "advance": 0, "total": episodes})
         attempts = [laid_out(trained, given, seed, n, gap) for n in numbers[first : first + envs]]

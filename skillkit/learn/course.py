@@ -19,6 +19,8 @@ from skillkit.sim.world import World
 from skillkit.state import History
 from skillkit.workers import Worker
 
+PLAYING_ENVS = 120  # also on a GPU, which a worker for each core shares
+
 
 class Course(Protocol):
     config: SkillConfig
@@ -72,7 +74,6 @@ def environment_on(
     return Environment(rollout, clips, course.task, config, onboard)
 
 
-def default_envs(engine: str, *, training: bool = False) -> int:
-    """More of them share a step's fixed costs, but evaluation may have few episodes to play."""
-    on_cpu = 240 if training else 120
-    return 4000 if engine == "genesis" and torch.cuda.is_available() else on_cpu
+def training_envs(engine: str) -> int:
+    """More share a step's fixed costs, but validation keeps 2.5 MB of each one's 10 s of states."""
+    return 1000 if engine == "genesis" and torch.cuda.is_available() else 240

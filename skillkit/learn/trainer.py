@@ -13,7 +13,7 @@ import torch
 from skillkit.config import CALM
 from skillkit.learn import judging
 from skillkit.learn.checkpoint import Checkpoint, Progress, save_checkpoint
-from skillkit.learn.course import Course, build_environment, default_envs
+from skillkit.learn.course import Course, build_environment, training_envs
 from skillkit.learn.logs import Logs
 from skillkit.learn.policy import Policy
 from skillkit.learn.ppo import Learner
@@ -37,7 +37,7 @@ class Trainer:
         self._validation_clips = range(len(training), len(training) + len(usable))
         self._dreamable = len(usable) / len(validation)
         worker.report({"stage": "Building the simulator"})
-        envs = self._settings.envs or default_envs(record["sim"], training=True)
+        envs = self._settings.envs or training_envs(record["sim"])
         schedule = checkpoint.policy.schedule if checkpoint else None
         self._environment = build_environment(
             course, training + usable, record["sim"], envs, len(training), schedule
