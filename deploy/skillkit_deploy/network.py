@@ -106,7 +106,7 @@ def _wildcard_sockets() -> dict[str, int]:
 def _confine(descriptor: int) -> None:
     """CycloneDDS binds its receiving sockets to 0.0.0.0, and has no setting against that.
 
-    Connecting one to port 0 makes Linux narrow it to 127.0.0.1, and to senders there on any port.
+    Tied to the loopback device, they hear nothing that arrives through another.
     """
     with socket.socket(fileno=os.dup(descriptor)) as duplicate:
-        duplicate.connect((_LOCALHOST, 0))
+        duplicate.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, LOOPBACK.encode())

@@ -31,6 +31,11 @@ def network():
         yield network
 
 
+def test_no_packet_fails_to_be_sent_on_loopback(capfd):
+    Network(Address(tag=secrets.token_hex(8))).close()  # it takes leave of every possible peer
+    assert capfd.readouterr().err == ""
+
+
 def bitwise_crc(content):
     crc = 0xFFFFFFFF
     for (word,) in struct.iter_unpack("<I", content):

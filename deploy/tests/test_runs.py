@@ -74,12 +74,14 @@ def test_a_signal_damps_and_every_socket_stays_on_loopback(make_bundle, tmp_path
         (robot,) = psutil.Process(runner.pid).children()
         robot.suspend()  # which holds the run where it is
         try:
-            sockets = [p.net_connections("inet") for p in (psutil.Process(runner.pid), robot)]
+            sockets = subprocess.check_output(["ss", "-Htuanp"], text=True).splitlines()
             os.killpg(runner.pid, number)
         finally:
             robot.resume()
         result = json.loads(runner.stdout.read())
-    assert [{s.laddr.ip for s in own} for own in sockets] == [{"127.0.0.1"}] * 2
+    for pid in (runner.pid, robot.pid):
+        hosts = {line.split()[4].rpartition(":")[0] for line in sockets if f"pid={pid}," in line}
+        assert hosts and hosts <= {"127.0.0.1", "0.0.0.0%lo"}
     assert not trace.exists() and not robot.is_running()
     assert result["detail"] == f"received {number.name}"
     assert runner.returncode == ("hold" not in result["phases"])

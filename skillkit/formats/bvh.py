@@ -28,7 +28,7 @@ def _read(path: Path, request: Request) -> HumanMotion:
 
 def _in_radians(nodes: list[Node], values: np.ndarray) -> bool:
     angles = values[:, [i for n in nodes for name, i in n.channels.items() if "rotation" in name]]
-    return (np.ptp(angles, axis=0) > 0).sum() > 12 and 0.3 < np.abs(angles).max() < 6.3
+    return bool((np.ptp(angles, axis=0) > 0).sum() > 12 and 0.3 < np.abs(angles).max() < 6.3)
 
 
 def _offsets(node: Node, values: np.ndarray) -> np.ndarray:

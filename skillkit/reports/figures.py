@@ -124,7 +124,7 @@ def _success_along(axes: Axes, values: np.ndarray, won: np.ndarray, bins: int) -
     succeeded = np.histogram(values[won], edges)[0]
     for wins, episodes, low, high in zip(succeeded, tried, edges, edges[1:], strict=False):
         if episodes:
-            interval = wilson_interval(wins, episodes)
+            interval = wilson_interval(int(wins), int(episodes))
             axes.fill_between([low, high], *interval, color="C0", alpha=0.2, lw=0)
             axes.plot([low, high], [wins / episodes] * 2, "C0", clip_on=False)
     _as_rate(axes)
