@@ -1,6 +1,6 @@
 """Time until 95% of episodes complete one clip: `skillkit track` and mjlab, scored alike.
 
-    python -m venv mjlab-env && mjlab-env/bin/pip install mjlab==1.6.2
+    python -m venv mjlab-env && mjlab-env/bin/pip install mjlab==1.6.1
     python benchmarks/beside_mjlab.py CLIP mjlab-env/bin/python
 
 mjlab stops when it succeeds, or has had 20 times our default time and 5 times ours from scratch.
