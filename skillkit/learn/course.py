@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-import torch
 from torch import Tensor
 
 from skillkit.config import SkillConfig
@@ -14,7 +13,7 @@ from skillkit.learn.methods import METHODS
 from skillkit.learn.onboard import Onboard, fit_schedule
 from skillkit.learn.rollout import Rollout
 from skillkit.runs import Run
-from skillkit.sim.interface import Simulator, make_simulator
+from skillkit.sim.interface import Simulator, make_simulator, runs_on_gpu
 from skillkit.sim.world import World
 from skillkit.state import History
 from skillkit.workers import Worker
@@ -76,4 +75,4 @@ def environment_on(
 
 def training_envs(engine: str) -> int:
     """More share a step's fixed costs, but validation keeps 2.5 MB of each one's 10 s of states."""
-    return 1000 if engine == "genesis" and torch.cuda.is_available() else 240
+    return 1000 if runs_on_gpu(engine) else 240

@@ -54,6 +54,10 @@ def require_engine(engine: str) -> None:
         require_opengl()
 
 
+def runs_on_gpu(engine: str) -> bool:
+    return engine == "genesis" and torch.cuda.is_available()
+
+
 def make_simulator(engine: str, world: World, envs: int) -> Simulator:
     require_engine(engine)
     prefer_offscreen()

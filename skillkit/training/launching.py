@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from skillkit.cluster import Cluster
 from skillkit.config import Overrides, SkillConfig, override, require_within
 from skillkit.errors import SkillkitError
@@ -17,7 +15,7 @@ from skillkit.learn.tracker import TrackerCourse
 from skillkit.motion.priors import load_prior
 from skillkit.plugins import LoadedSkill
 from skillkit.runs import Run, versions
-from skillkit.sim.interface import require_engine
+from skillkit.sim.interface import require_engine, runs_on_gpu
 from skillkit.skill_course import SkillCourse
 from skillkit.tracking.stored import TRACKED, TrackedMotions
 from skillkit.workers import Report, Worker, available_cores, run_workers
@@ -82,7 +80,7 @@ class Launch:
             return {"run": str(run.folder), **self._work(run.folder, budget, report)}
 
     def _work(self, folder: Path, budget: Budget, report: Report | None) -> dict[str, Any]:
-        on_gpu = self.record["sim"] == "genesis" and torch.cuda.is_available()
+        on_gpu = runs_on_gpu(self.record["sim"])
         count = self.config.train.workers or (1 if on_gpu else available_cores())
         # Plugins and data are wherever this machine has them.
         local = {name: self.record.get(name) for name in ("skill", "with", "data")}
